@@ -1,0 +1,67 @@
+"""The cube: a stack of images of one scene, one for each band."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsface.errors import HsfaceError
+
+
+@dataclass(frozen=True, eq=False)
+class Cube:
+    """A capture in memory. A photograph is a cube of one band, or of three in RGB order.
+
+    Attributes
+    ----------
+    data : ndarray of shape (rows, cols, bands)
+        In the file's own number type, unless calibration made it float. NaN marks an ignored pixel.
+        A 2-D array is taken as one band.
+    wavelengths : ndarray of shape (bands,) or None
+        Band centres in nm, rising. None where they are unknown, and for photographs.
+    bad_bands : tuple of int
+        Indices of the bands that the file marks as unusable.
+    """
+
+    data: np.ndarray
+    wavelengths: np.ndarray | None = None
+    bad_bands: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        data = np.asarray(self.data)
+        if data.ndim not in (2, 3) or data.size == 0 or data.dtype.kind not in "uif":
+            raise HsfaceError(
+                f"a cube is a real array of (rows, cols, bands), got {data.dtype} of shape {data.shape}"
+            )
+        object.__setattr__(self, "data", np.atleast_3d(data))
+        if self.wavelengths is None:
+            return
+        wavelengths = np.asarray(self.wavelengths, float)
+        if wavelengths.shape != (self.n_bands,):
+            raise HsfaceError(f"{wavelengths.size} wavelengths were given for {self.n_bands} bands")
+        if not (np.isfinite(wavelengths).all() and (np.diff(wavelengths) >= 0).all()):
+            raise HsfaceError("wavelengths must be numbers in rising order")
+        object.__setattr__(self, "wavelengths", wavelengths)
+
+    @property
+    def n_bands(self) -> int:
+        return self.data.shape[2]
+
+    @property
+    def is_photograph(self) -> bool:
+        return self.wavelengths is None and self.n_bands in (1, 3)
+
+    def take_bands(self, indices: np.ndarray | list[int]) -> "Cube":
+        """The cube of just these bands."""
+        return Cube(
+            self.data[..., indices],
+            None if self.wavelengths is None else self.wavelengths[indices],
+            tuple(new for new, old in enumerate(indices) if old in self.bad_bands),
+        )
+
+    def digest(self) -> str:
+        """A hash of the pixel values, the same whatever file, format or number type held them."""
+        hasher = hashlib.sha256(repr(self.data.shape).encode())
+        for band in np.moveaxis(self.data, 2, 0):
+            hasher.update(np.ascontiguousarray(band, "<f4").data)
+        return hasher.hexdigest()

@@ -1,0 +1,37 @@
+"""The errors that hsface raises on purpose. Each message is written for the user."""
+
+
+class HsfaceError(Exception):
+    """Input, a setting or a gallery could not be used."""
+
+    status = "error"
+
+
+class ReadError(HsfaceError):
+    """A capture or a dataset could not be read. The message starts with the file's path."""
+
+
+class GalleryError(HsfaceError):
+    """A gallery could not be opened or changed. It is left as it was."""
+
+
+class DownloadError(HsfaceError):
+    """A model or the sample faces could not be fetched. Unlike a bad file, this stops a batch."""
+
+
+class NoFaceError(HsfaceError):
+    """The capture shows no face."""
+
+    status = "no_face"
+
+
+class SeveralFacesError(HsfaceError):
+    """The capture shows more than one face, and nothing says which to take."""
+
+    status = "several_faces"
+
+
+class NotSkinError(HsfaceError):
+    """The face's spectra are not those of skin."""
+
+    status = "not_skin"
