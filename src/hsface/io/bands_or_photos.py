@@ -1,0 +1,126 @@
+"""Decides whether a folder's numbered images are one cube's bands or separate captures."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from hsface.errors import HsfaceError, ReadError
+from hsface.io.failures import reporting
+from hsface.io.formats import reader_for
+from hsface.io.names import absolute
+from hsface.io.options import ReadOptions
+from hsface.io.series import Series, find_series
+from hsface.io.stored import check_size
+
+_BAND_PREFIX = re.compile(r"((?<![a-z])(band|channel|wavelength|lambda|wl)|_ms)[ _-]?$")
+_FEWEST_BANDS = 4
+_MANY = 16  # more images than people usually keep of one face
+_PAIRS = 5
+_GRID = 32
+_ALIKE, _UNLIKE = 0.9, 0.7
+_STEADY_BRIGHTNESS = 0.02
+
+
+def band_series(files: list[Path], options: ReadOptions) -> Series | None:
+    """The series among a folder's files that is a cube, if there is one."""
+    found = [] if options.folders == "photos" else find_series(files)
+    if not found or not (options.folders == "bands" or _are_bands(found[0])):
+        return None
+    cubes = [series for series in found if 2 * len(series.files) > len(found[0].files)]
+    if len(cubes) > 1:
+        names = " and ".join(series.files[0].name for series in cubes[:2])
+        raise HsfaceError(
+            f"holds several series of bands, from {names}: give each cube a folder of its own, "
+            "or --folders photos if they are photographs"
+        )
+    return found[0]
+
+
+def is_uwa_series(series: Series) -> bool:
+    return bool(re.fullmatch(r"f[ _-]?", series.before))
+
+
+def _are_bands(series: Series) -> bool:
+    count, first = len(series.files), absolute(series.files[0])
+    if series.says_nm or _BAND_PREFIX.search(series.before):
+        return True
+    if is_uwa_series(series) and (count == 33 or "hyperspec" in str(first.parent).lower()):
+        return True
+    is_orl = re.fullmatch(r"s\d+/\d+\.pgm", f"{first.parent.name}/{first.name}", re.I) and count <= 10
+    if is_orl or count < _FEWEST_BANDS:
+        return False
+    pairs = _grey_neighbours(series.files)
+    return bool(pairs) and _look_like_bands(pairs, count)
+
+
+def _grey_neighbours(files: list[Path]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """A few pairs of neighbouring images. Empty if their colours or sizes rule out bands."""
+    shapes = {}
+    for file in files:
+        with suppress(ReadError), reporting(file):  # a damaged file is reported when it is read
+            shapes[file] = reader_for(file).shape(file)
+    usual, count = next(iter(Counter(shapes.values()).most_common(1)), ((), 0))
+    if count < 2 or 2 * count <= len(shapes) or usual[2] not in (1, 3):
+        return []
+    files = [file for file in shapes if shapes[file] == usual]
+    if usual[2] == 1:
+        check_size((*usual[:2], len(files)))
+    pairs = []
+    for index in np.unique(np.linspace(0, len(files) - 2, _PAIRS).round().astype(int)):
+        with suppress(ReadError), reporting(files[index]):
+            one, other = (
+                reader_for(file).read(file, ReadOptions()).data for file in files[index : index + 2]
+            )
+            if one.shape[2] > 1 or other.shape != one.shape:
+                return []
+            pairs.append((one[..., 0], other[..., 0]))
+    return pairs
+
+
+def _look_like_bands(pairs: list[tuple[np.ndarray, np.ndarray]], count: int) -> bool:
+    is_deep = pairs[0][0].itemsize > 1
+    scores = [score for pair in pairs if (score := likeness(*pair)) is not None]
+    if not scores:  # blank or pure noise: not a photograph of anything
+        if is_deep or count >= _MANY:
+            return True
+    elif np.median(scores) >= _ALIKE:
+        # Light and sensor make bands differ in brightness, where the frames of a video do not.
+        levels = [np.nanmean(image) for pair in pairs for image in pair]
+        if is_deep or np.ptp(levels) > _STEADY_BRIGHTNESS * np.mean(levels):
+            return True
+    elif np.median(scores) <= _UNLIKE or (count < _MANY and not is_deep):
+        return False
+    raise HsfaceError(
+        f"its {count} numbered images could be one cube's bands or separate photographs: "
+        "say which with --folders bands|photos"
+    )
+
+
+def likeness(one: np.ndarray, other: np.ndarray) -> float | None:
+    """How well the edges of two images coincide, about 1 for the same scene. None if one is only noise.
+
+    Each image is split into its even and odd columns, which share its scene but not its noise. Their
+    agreement is the most that another image could reach, so a noisy band is not taken for another picture.
+    """
+    if min(one.shape) < 16:
+        return None
+    width = one.shape[1] // 2 * 2
+    edges = [_coarse_edges(image[:, start:width:2]) for image in (one, other) for start in (0, 1)]
+    with np.errstate(all="ignore"):
+        agreement = np.corrcoef(edges)
+    if not (agreement[0, 1] > 0.4 and agreement[2, 3] > 0.4):
+        return None
+    return float((agreement[0, 3] + agreement[1, 2]) / 2 / np.sqrt(agreement[0, 1] * agreement[2, 3]))
+
+
+def _coarse_edges(image: np.ndarray) -> np.ndarray:
+    """Differences between the cells of a coarse grid, which a slight shake between bands leaves alone."""
+    cells = np.nan_to_num(image.astype(np.float32))
+    for axis, side in enumerate(image.shape):
+        starts = np.linspace(0, side, min(_GRID, side), endpoint=False).astype(int)
+        widths = np.diff(starts, append=side)
+        cells = np.add.reduceat(cells, starts, axis) / np.expand_dims(widths, 1 - axis)
+    return np.concatenate([np.diff(cells, axis=axis).ravel() for axis in (0, 1)])

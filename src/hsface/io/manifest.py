@@ -1,0 +1,119 @@
+"""A CSV file that lists captures: path, person, and optionally visit and role."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from hsface.errors import HsfaceError
+from hsface.io.dataset import Capture, Dataset
+from hsface.io.names import absolute, person_name
+
+SUFFIXES = (".csv", ".tsv", ".txt")
+_MAX_BYTES = 2**28
+_MAX_TITLE_ROWS = 50
+# Where a manifest has several headings for one column, the earliest here counts.
+_HEADINGS = {
+    "path": ("path", "filepath", "file", "filename", "capture", "cube", "image"),
+    "person": ("person", "personid", "subject", "subjectid", "identity", "name", "label"),
+    "visit": ("visit", "session"),
+    "role": ("role", "split", "set"),
+}
+_ROLES = {
+    "gallery": ("gallery", "enrol", "enroll", "enrolled", "enrolment", "enrollment", "train", "training"),
+    "probe": ("probe", "probes", "test", "testing", "query"),
+    "stranger": ("stranger", "strangers", "impostor", "imposter", "unknown"),
+}
+
+
+def read_manifest(path: Path) -> Dataset:
+    captures: dict[tuple[Path, str | None], Capture] = {}
+    people: dict[Path, str] = {}
+    problems = []
+    for line, row in _rows(path):
+        file = path.parent / row["path"].replace("\\", "/")
+        role = _role(row.get("role", ""), line)
+        capture = Capture(file, person_name(row["person"]), row.get("visit") or None, role)
+        key = absolute(file)
+        if not (row["path"] and row["person"]):
+            problems.append(f"{path}: line {line} has no {'person' if row['path'] else 'path'}")
+        elif not file.exists():
+            problems.append(f"{path}: line {line}: {file} is missing")
+        elif people.setdefault(key, capture.person) != capture.person:
+            raise HsfaceError(
+                f"line {line} gives {row['path']} to {capture.person}, but it is {people[key]}'s"
+            )
+        elif captures.setdefault((key, role), capture) is not capture:
+            problems.append(f"{path}: line {line} lists {row['path']} again")
+    if not captures:
+        raise HsfaceError(
+            "lists no captures" + "".join(f": {p.removeprefix(f'{path}: ')}" for p in problems[:1])
+        )
+    problems += [f"{path}: {note}" for note in _near_namesakes(set(people.values()))]
+    return Dataset(list(captures.values()), "manifest", problems)
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """The line number and the cells, by column, of each row under the headings that is not empty."""
+    if path.stat().st_size > _MAX_BYTES:
+        raise HsfaceError(f"is over the limit of {_MAX_BYTES:,} bytes for a manifest")
+    try:
+        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+    except UnicodeDecodeError:
+        raise HsfaceError('is not UTF-8 text: save it as "CSV UTF-8"') from None
+    start, delimiter, headings = _find_headings(lines)
+    columns = _columns(headings)
+    reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
+    for cells in ([cell.strip() for cell in cells] for cells in reader):
+        line = start + 1 + reader.line_num
+        if any(cells[len(headings) :]):
+            raise HsfaceError(
+                f"line {line} has more cells than headings: quote cells that hold {delimiter!r}"
+            )
+        row = {column: cells[index] if index < len(cells) else "" for column, index in columns.items()}
+        if any("\n" in cell for cell in row.values()):
+            raise HsfaceError(f"a cell that ends on line {line} holds a line break: is a quote left open?")
+        is_comment = bool(cells) and cells[0].startswith("#") and not any(cells[1:])
+        if any(row.values()) and not is_comment and cells != headings:
+            yield line, row
+
+
+def _find_headings(lines: list[str]) -> tuple[int, str, list[str]]:
+    """The first row that names both required columns. It also shows the delimiter, and skips any title."""
+    for index, line in enumerate(lines[:_MAX_TITLE_ROWS]):
+        for delimiter in ",;\t|":
+            cells = [
+                cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            ]
+            if {"path", "person"} <= _columns(cells).keys():
+                return index, delimiter, cells
+    raise HsfaceError("is not a manifest: it needs UTF-8 text with the column headings path and person")
+
+
+def _columns(headings: list[str]) -> dict[str, int]:
+    plain = [re.sub(r"[\W_]", "", heading.lower()) for heading in headings]
+    return {
+        column: plain.index(name)
+        for column, names in _HEADINGS.items()
+        for name in names[::-1]
+        if name in plain
+    }
+
+
+def _role(text: str, line: int) -> str | None:
+    role = next((role for role, words in _ROLES.items() if text.lower() in words), None)
+    if text and role is None:
+        raise HsfaceError(f"line {line} has the role {text!r}: expected gallery, probe or stranger")
+    return role
+
+
+def _near_namesakes(people: set[str]) -> list[str]:
+    """Spreadsheets turn 007 into 7, and typists alice into Alice. Only the user knows if they are one."""
+    spellings = defaultdict(list)
+    for person in sorted(people):
+        spellings[person.casefold().lstrip("0")].append(person)
+    return [
+        f"{' and '.join(names)} are taken as different people" for names in spellings.values() if names[1:]
+    ]

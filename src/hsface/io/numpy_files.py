@@ -1,0 +1,70 @@
+"""NumPy's .npy and .npz, never with pickle."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import IO
+from zipfile import ZipFile
+
+import numpy as np
+from numpy.lib import format as npy
+
+from hsface.errors import HsfaceError
+from hsface.io.options import ReadOptions
+from hsface.io.stored import Stored, check_size
+from hsface.io.variables import Variable, read_variables
+
+
+def read(path: Path, options: ReadOptions) -> Stored:
+    if path.suffix.lower() == ".npz":
+        return _read_archive(path, options)
+    with path.open("rb") as file:
+        _, dtype = _header(file)
+        if dtype.kind not in "uif":
+            raise HsfaceError(f"holds {dtype} values: expected real numbers (pickles are never loaded)")
+        return Stored(_load(file, path.stat().st_size), band_axis=None)
+
+
+def _read_archive(path: Path, options: ReadOptions) -> Stored:
+    with ZipFile(path) as archive:
+        variables = {}
+        for name in archive.namelist():
+            if name.endswith(".npy"):
+                with archive.open(name) as file:
+                    shape, dtype = _header(file)
+                if dtype.kind in "uif":
+                    variables[name.removesuffix(".npy")] = Variable(
+                        shape, partial(_load_member, archive, name)
+                    )
+        stored = read_variables(variables, options)
+        return _with_own_fields(stored, variables) if "hsface_bad_bands" in variables else stored
+
+
+def _with_own_fields(stored: Stored, variables: dict[str, Variable]) -> Stored:
+    """An archive that `write` made leaves nothing to guess."""
+    wavelengths = variables["wavelengths"].load() if "wavelengths" in variables else None
+    return Stored(
+        stored.data, wavelengths, tuple(np.flatnonzero(variables["hsface_bad_bands"].load()).tolist())
+    )
+
+
+def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
+    is_first_version = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(file)
+    return shape, dtype
+
+
+def _load_member(archive: ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as file:
+        return _load(file, archive.getinfo(name).file_size)
+
+
+def _load(file: IO[bytes], size: int) -> np.ndarray:
+    file.seek(0)
+    shape, dtype = _header(file)
+    check_size(shape)
+    expected = file.tell() + math.prod(shape) * dtype.itemsize
+    if size < expected:
+        raise HsfaceError(f"is too short: expected {expected} bytes, found {size}")
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)

@@ -1,0 +1,103 @@
+"""What the user can tell a reader, and the small languages of `--wavelengths` and `--bands`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hsface.cube import Cube
+from hsface.errors import HsfaceError
+
+_MAX_WAVELENGTHS = 100_000
+_NUMBER = r"(\d+(?:\.\d+)?)"
+_BAND_RANGE = re.compile(rf"{_NUMBER}(nm)?(?:-{_NUMBER}(nm)?)?")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a file does not say about itself, and which part of it is wanted.
+
+    Attributes
+    ----------
+    wavelengths : sequence of float or str, optional
+        In nm and in the file's band order, or as text: ``400:700:10`` (inclusive) or ``400,410,420``.
+        They replace the file's own, and are kept as a tuple.
+    bands : str, optional
+        The bands to keep: ``7-30`` or ``1-5,9`` (from 1, inclusive, by rising wavelength) or ``450-680nm``.
+    variable : str, optional
+        The array to take from a MATLAB or .npz file.
+    band_axis : {0, 1, 2}, optional
+        The axis of a bare array that holds the bands.
+    dark, white : path, optional
+        References that turn raw counts into reflectance.
+    folders : {"auto", "bands", "photos"}
+        What a folder of numbered images is.
+    """
+
+    wavelengths: Sequence[float] | np.ndarray | str | None = None
+    bands: str | None = None
+    variable: str | None = None
+    band_axis: int | None = None
+    dark: Path | str | None = None
+    white: Path | str | None = None
+    folders: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.wavelengths is not None:
+            object.__setattr__(self, "wavelengths", _parse_wavelengths(self.wavelengths))
+        if self.bands is not None:
+            _parse_bands(self.bands)
+        if self.band_axis not in (None, 0, 1, 2):
+            raise HsfaceError(f"--band-axis takes 0, 1 or 2, got {self.band_axis!r}")
+        if self.folders not in ("auto", "bands", "photos"):
+            raise HsfaceError(f"--folders takes auto, bands or photos, got {self.folders!r}")
+
+
+def select_bands(cube: Cube, text: str) -> Cube:
+    """The bands of `cube` that the text of `--bands` names."""
+    ranges, in_nm = _parse_bands(text)
+    positions = cube.wavelengths if in_nm else np.arange(1, cube.n_bands + 1)
+    if positions is None:
+        raise HsfaceError(f"--bands {text} needs wavelengths, and there are none: give --wavelengths")
+    keep = np.zeros(cube.n_bands, bool)
+    for low, high in ranges:
+        inside = (low <= positions) & (positions <= high)
+        if not inside.any() or (not in_nm and high > cube.n_bands):
+            extent = f"{positions[0]:g}-{positions[-1]:g}{'nm' if in_nm else ''}"
+            raise HsfaceError(f"--bands {text} asks for bands that are not there: it has {extent}")
+        keep |= inside
+    return cube if keep.all() else cube.take_bands(np.flatnonzero(keep))
+
+
+def _parse_wavelengths(given: Sequence[float] | np.ndarray | str) -> tuple[float, ...]:
+    try:
+        values = np.asarray(_expand(given) if isinstance(given, str) else given, float)
+        if values.ndim == 1 and values.size and np.isfinite(values).all() and (values > 0).all():
+            return tuple(values.tolist())
+    except (ArithmeticError, TypeError, ValueError):
+        pass
+    raise HsfaceError(f"--wavelengths takes nm as FIRST:LAST:STEP or as 400,410,420, got {given!r}")
+
+
+def _expand(text: str) -> list[float]:
+    text = text.lower().replace("nm", "")
+    if ":" not in text:
+        return [float(item) for item in text.replace(",", " ").split()]
+    first, last, step = map(float, text.split(":"))
+    steps = (last - first) / step + 1e-9  # so that rounding cannot drop the last band
+    if not 0 <= steps < _MAX_WAVELENGTHS:
+        raise ValueError(text)
+    return [round(first + step * index, 9) for index in range(int(steps) + 1)]
+
+
+def _parse_bands(text: str) -> tuple[list[tuple[float, float]], bool]:
+    """Inclusive ranges, and whether they are in nm. One `nm` anywhere counts for all."""
+    compact = str(text).lower().replace(" ", "")
+    in_nm = "nm" in compact
+    matches = [_BAND_RANGE.fullmatch(item) for item in compact.split(",")]
+    ranges = [(float(match[1]), float(match[3] or match[1])) for match in matches if match]
+    if not all(matches) or not all(0 < low <= high for low, high in ranges) or ("." in compact and not in_nm):
+        raise HsfaceError(f"--bands takes ranges from 1, such as 7-30 or 1-5,9, or 450-680nm, got {text!r}")
+    return ranges, in_nm

@@ -1,0 +1,67 @@
+"""Photographs, and the single images that make up a band folder."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+
+from hsface.errors import HsfaceError
+from hsface.io.options import ReadOptions
+from hsface.io.pixels import collapse_grey, turn_upright
+from hsface.io.stored import Stored, check_size, too_large
+
+_FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "WEBP")
+
+
+def read(path: Path, options: ReadOptions) -> Stored:
+    with _open(path) as image:
+        pixels = _deep_colour(image, path)
+        if pixels is None:
+            pixels = _decode(image)
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return Stored(turn_upright(collapse_grey(np.atleast_3d(pixels)), orientation))
+
+
+def shape(path: Path) -> tuple[int, int, int]:
+    """Rows, columns and channels, from the header alone."""
+    with _open(path) as image:
+        return image.height, image.width, 1 if Image.getmodebase(image.mode) == "L" else 3
+
+
+def _open(path: Path) -> ImageFile.ImageFile:
+    try:
+        image = Image.open(path, formats=_FORMATS)
+    except Image.DecompressionBombError:
+        raise too_large("too many pixels") from None
+    except UnidentifiedImageError:
+        raise HsfaceError("damaged, or not a PNG, JPEG, PGM, PPM, BMP, GIF or WebP image") from None
+    try:
+        check_size((image.height, image.width))
+    except HsfaceError:
+        image.close()
+        raise
+    return image
+
+
+def _decode(image: Image.Image) -> np.ndarray:
+    if image.mode == "I":  # how Pillow opens a 16-bit PGM
+        return np.array(image, np.uint16)
+    if image.mode in ("L", "RGB", "F") or image.mode.startswith("I;16"):
+        return np.array(image)
+    return np.array(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
+
+
+def _deep_colour(image: ImageFile.ImageFile, path: Path) -> np.ndarray | None:
+    """The pixels of a 16-bit colour PNG or PPM, which Pillow would cut to 8 bits."""
+    if image.mode not in ("RGB", "RGBA", "LA") or image.format not in ("PNG", "PPM"):
+        return None
+    codec, _, offset, arguments = image.tile[0]
+    if image.format == "PNG" and ";16" in str(arguments):
+        from imagecodecs import png_decode
+
+        pixels = png_decode(path.read_bytes())
+        return pixels[..., : 3 if pixels.shape[2] > 2 else 1]
+    if codec == "ppm" and isinstance(arguments, tuple) and arguments[-1] > 255:
+        values = np.fromfile(path, ">u2", image.height * image.width * 3, offset=offset)
+        return values.reshape(image.height, image.width, 3)
+    return None
