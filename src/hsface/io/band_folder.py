@@ -19,7 +19,8 @@ from hsface.io.stored import Stored, check_size, format_shape
 def read(path: Path, options: ReadOptions) -> Stored:
     entries = list_folder(unwrap(path))
     series = band_series(entries, options)
-    if series is None and find_series(entries):
+    if series is None and (found := find_series(entries)):
+        _check_sizes(found[0].files[:1])  # if the images cannot be opened, say that instead
         raise HsfaceError(
             "holds separate captures, not one cube: name one file, "
             "or give --folders bands if the numbered images are a cube's bands"

@@ -13,14 +13,14 @@ from hsface.io.formats import reader_for
 from hsface.io.names import absolute
 from hsface.io.options import ReadOptions
 from hsface.io.series import Series, find_series
-from hsface.io.stored import check_size
+from hsface.io.stored import MAX_VALUES, too_large
 
-_BAND_PREFIX = re.compile(r"((?<![a-z])(band|channel|wavelength|lambda|wl)|_ms)[ _-]?$")
+_BAND_PREFIX = re.compile(r"(?<![a-z])(band|channel|wavelength|lambda|wl)[ _-]?$")
 _FEWEST_BANDS = 4
 _MANY = 16  # more images than people usually keep of one face
 _PAIRS = 5
 _GRID = 32
-_ALIKE, _UNLIKE = 0.9, 0.7
+_ALIKE, _UNLIKE = 0.9, 0.7  # real cubes score over 0.92, and ORL's photographs 0.4 typically, 0.87 at most
 _STEADY_BRIGHTNESS = 0.02
 
 
@@ -39,13 +39,17 @@ def band_series(files: list[Path], options: ReadOptions) -> Series | None:
     return found[0]
 
 
+def is_cave_series(series: Series) -> bool:
+    return bool(re.search(r"_ms[ _-]?$", series.before))
+
+
 def is_uwa_series(series: Series) -> bool:
     return bool(re.fullmatch(r"f[ _-]?", series.before))
 
 
 def _are_bands(series: Series) -> bool:
     count, first = len(series.files), absolute(series.files[0])
-    if series.says_nm or _BAND_PREFIX.search(series.before):
+    if series.says_nm or _BAND_PREFIX.search(series.before) or is_cave_series(series):
         return True
     if is_uwa_series(series) and (count == 33 or "hyperspec" in str(first.parent).lower()):
         return True
@@ -62,12 +66,15 @@ def _grey_neighbours(files: list[Path]) -> list[tuple[np.ndarray, np.ndarray]]:
     for file in files:
         with suppress(ReadError), reporting(file):  # a damaged file is reported when it is read
             shapes[file] = reader_for(file).shape(file)
-    usual, count = next(iter(Counter(shapes.values()).most_common(1)), ((), 0))
-    if count < 2 or 2 * count <= len(shapes) or usual[2] not in (1, 3):
+    if not shapes:
         return []
-    files = [file for file in shapes if shapes[file] == usual]
-    if usual[2] == 1:
-        check_size((*usual[:2], len(files)))
+    (rows, cols, channels), count = Counter(shapes.values()).most_common(1)[0]
+    if count < 2 or 2 * count <= len(shapes) or channels not in (1, 3):
+        return []
+    if channels == 1 and rows * cols * count > MAX_VALUES:
+        limit = too_large(f"{rows} x {cols} x {count} values as one cube")
+        raise HsfaceError(f"{limit}: give --folders photos if they are photographs")
+    files = [file for file in shapes if shapes[file] == (rows, cols, channels)]
     pairs = []
     for index in np.unique(np.linspace(0, len(files) - 2, _PAIRS).round().astype(int)):
         with suppress(ReadError), reporting(files[index]):

@@ -5,7 +5,6 @@ from pathlib import Path
 from types import ModuleType
 
 from hsface.errors import HsfaceError
-from hsface.io.envi import header_candidates
 from hsface.io.names import ENVI_DATA_SUFFIXES, PHOTO_SUFFIXES, TIFF_SUFFIXES, suffix
 
 _READERS = {
@@ -24,9 +23,7 @@ def reader_for(path: Path) -> ModuleType:
     if not path.stat().st_size:
         raise HsfaceError("the file is empty")
     name = _READERS.get(suffix(path))
-    if name is None and (
-        suffix(path) in ENVI_DATA_SUFFIXES or any(map(Path.is_file, header_candidates(path)))
-    ):
+    if name is None and (suffix(path) in ENVI_DATA_SUFFIXES or Path(f"{path}.hdr").is_file()):
         name = "envi"
     if name is None:
         raise HsfaceError(f"unknown kind of file: expected one of {' '.join(_READERS)}")

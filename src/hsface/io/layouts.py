@@ -1,14 +1,15 @@
 """Published datasets, recognised by their names: who a capture shows, and at which wavelengths."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from hsface.io.bands_or_photos import is_uwa_series
+from hsface.io.bands_or_photos import is_cave_series, is_uwa_series
 from hsface.io.names import absolute, list_folder
-from hsface.io.series import find_series
+from hsface.io.series import Series, find_series
 
 # Each is matched against the end of an absolute path, in any letter case.
 _PATTERNS = {
@@ -37,7 +38,7 @@ def label(path: Path) -> Label | None:
     text = absolute(path).as_posix()
     for layout, pattern in _PATTERNS.items():
         match = re.search(f"{pattern}$", text, re.I)
-        if match and (layout != "uwa" or _holds_uwa_bands(path)) and (layout != "cave" or path.is_dir()):
+        if match and (layout != "uwa" or _holds(path, is_uwa_series)) and (layout != "cave" or path.is_dir()):
             fields = match.groupdict()
             return Label(layout, match["person"], fields.get("visit"), fields.get("part", "").upper() or None)
     return None
@@ -46,12 +47,15 @@ def label(path: Path) -> Label | None:
 def known_wavelengths(path: Path) -> np.ndarray | None:
     """The wavelengths of the dataset that `path` belongs to. They hold only if the number of bands agrees."""
     found = label(path)
-    if (found and found.layout == "polyu") or _holds_uwa_bands(path):
+    layout = found.layout if found else None
+    if layout == "polyu" or _holds(path, is_uwa_series):
         return np.linspace(400, 720, 33)
-    if found and found.layout in ("cave", "hyper-skin"):
-        return np.linspace(700, 1000, 31) if found.part == "NIR" else np.linspace(400, 700, 31)
+    if found and found.part == "NIR":
+        return np.linspace(700, 1000, 31)
+    if layout in ("cave", "hyper-skin") or _holds(path, is_cave_series):
+        return np.linspace(400, 700, 31)
     return None
 
 
-def _holds_uwa_bands(path: Path) -> bool:
-    return path.is_dir() and any(map(is_uwa_series, find_series(list_folder(path))))
+def _holds(path: Path, is_wanted: Callable[[Series], bool]) -> bool:
+    return path.is_dir() and any(map(is_wanted, find_series(list_folder(path))))

@@ -66,7 +66,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     start, delimiter, headings = _find_headings(lines)
     columns = _columns(headings)
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
-    for cells in ([cell.strip() for cell in cells] for cells in reader):
+    for cells in ([_plain(cell) for cell in cells] for cells in reader):
         line = start + 1 + reader.line_num
         if any(cells[len(headings) :]):
             raise HsfaceError(
@@ -78,6 +78,11 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         is_comment = bool(cells) and cells[0].startswith("#") and not any(cells[1:])
         if any(row.values()) and not is_comment and cells != headings:
             yield line, row
+
+
+def _plain(cell: str) -> str:
+    """Without padding, and without the ="007" that keeps a spreadsheet from dropping zeros."""
+    return re.sub(r'^="(.*)"$', r"\1", cell.strip())
 
 
 def _find_headings(lines: list[str]) -> tuple[int, str, list[str]]:

@@ -55,10 +55,8 @@ def _variables(file: BinaryIO, order: str, file_size: int) -> Iterator[tuple[str
         _, name, position = _element(head, position, order)
         shape = tuple(np.frombuffer(head[dimensions], order + "i4").tolist())
         storage, values, _ = _element(head, position, order)
-        if storage not in _STORAGE or values.stop - values.start != math.prod(shape) * int(
-            _STORAGE[storage][1]
-        ):
-            raise ValueError("an array's size does not match its data")
+        if storage not in _STORAGE:
+            raise ValueError(f"unknown number type {storage}")
         content = partial(_matrix_bytes, file, start, end, kind == _COMPRESSED, values.stop + 16, whole=True)
         load = partial(_load, content, values, order + _STORAGE[storage], _CLASSES[flags & 0xFF], shape)
         if label := head[name].decode("ascii", "replace"):  # MATLAB's own workspace data has no name
@@ -92,6 +90,8 @@ def _matrix_bytes(
 def _load(
     content: partial[bytes], values: slice, storage: str, dtype: str, shape: tuple[int, ...]
 ) -> np.ndarray:
+    if values.stop - values.start != math.prod(shape) * np.dtype(storage).itemsize:
+        raise ValueError("an array's size does not match its data")
     # MATLAB stores whole-numbered doubles in the narrowest type that holds them.
     stored = np.frombuffer(content(), storage, math.prod(shape), values.start)
     return stored.astype(dtype).reshape(shape, order="F")

@@ -48,10 +48,5 @@ def is_reference(path: Path) -> bool:
     return bare_cube or bool(_REFERENCE.search(path.stem))
 
 
-def is_preview(image: Path, cube_stems: set[str]) -> bool:
-    """Whether an image is a rendering of one of the cubes beside it, whose lower-case stems are given."""
-    if cube_stems and _PREVIEW.search(image.stem):
-        return True
-    name = image.name.lower()
-    beginnings = {name[: gap.start()] for gap in re.finditer(r"[ ._-]", name)}
-    return suffix(image) in PHOTO_SUFFIXES and not beginnings.isdisjoint(cube_stems)
+def has_preview_word(image: Path) -> bool:
+    return bool(_PREVIEW.search(image.stem))

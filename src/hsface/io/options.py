@@ -10,7 +10,7 @@ import numpy as np
 from hsface.cube import Cube
 from hsface.errors import HsfaceError
 
-_MAX_WAVELENGTHS = 100_000
+MAX_WAVELENGTHS = 100_000
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _BAND_RANGE = re.compile(rf"{_NUMBER}(nm)?(?:-{_NUMBER}(nm)?)?")
 
@@ -87,7 +87,7 @@ def _expand(text: str) -> list[float]:
         return [float(item) for item in text.replace(",", " ").split()]
     first, last, step = map(float, text.split(":"))
     steps = (last - first) / step + 1e-9  # so that rounding cannot drop the last band
-    if not 0 <= steps < _MAX_WAVELENGTHS:
+    if not 0 <= steps < MAX_WAVELENGTHS:
         raise ValueError(text)
     return [round(first + step * index, 9) for index in range(int(steps) + 1)]
 

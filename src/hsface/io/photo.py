@@ -1,5 +1,6 @@
 """Photographs, and the single images that make up a band folder."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ _FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "WEBP")
 
 def read(path: Path, options: ReadOptions) -> Stored:
     with _open(path) as image:
-        pixels = _deep_colour(image, path)
+        pixels = _decode_deep(image, path)
         if pixels is None:
             pixels = _decode(image)
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
@@ -51,17 +52,17 @@ def _decode(image: Image.Image) -> np.ndarray:
     return np.array(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
 
 
-def _deep_colour(image: ImageFile.ImageFile, path: Path) -> np.ndarray | None:
-    """The pixels of a 16-bit colour PNG or PPM, which Pillow would cut to 8 bits."""
-    if image.mode not in ("RGB", "RGBA", "LA") or image.format not in ("PNG", "PPM"):
+def _decode_deep(image: ImageFile.ImageFile, path: Path) -> np.ndarray | None:
+    """The pixels of a 16-bit file that Pillow would cut to 8 bits or rescale. None for other files."""
+    if image.format not in ("PNG", "PPM"):
         return None
     codec, _, offset, arguments = image.tile[0]
-    if image.format == "PNG" and ";16" in str(arguments):
+    if image.format == "PNG" and image.mode in ("RGB", "RGBA", "LA") and ";16" in str(arguments):
         from imagecodecs import png_decode
 
         pixels = png_decode(path.read_bytes())
         return pixels[..., : 3 if pixels.shape[2] > 2 else 1]
     if codec == "ppm" and isinstance(arguments, tuple) and arguments[-1] > 255:
-        values = np.fromfile(path, ">u2", image.height * image.width * 3, offset=offset)
-        return values.reshape(image.height, image.width, 3)
+        size = (image.height, image.width, len(image.getbands()))
+        return np.fromfile(path, ">u2", math.prod(size), offset=offset).reshape(size).astype(np.uint16)
     return None

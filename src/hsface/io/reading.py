@@ -109,7 +109,7 @@ def _reference(option: str, path: Path | str, shape: tuple[int, ...], options: R
         if data.shape[1:] not in (shape[1:], (1, shape[2])):
             found, expected = (f"{each[1]} columns and {each[2]} bands" for each in (data.shape, shape))
             raise HsfaceError(f"has {found}, but the capture has {expected}")
-        return np.nanmean(data, axis=0, dtype=np.float64)
+        return np.asarray(np.nanmean(data, axis=0, dtype=np.float64))
 
 
 def _in_rising_order(data: np.ndarray, wavelengths: np.ndarray | None, bad_bands: tuple[int, ...]) -> Cube:

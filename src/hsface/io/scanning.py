@@ -81,8 +81,9 @@ def _one_part(root: Path, labels: dict[Path, Label], layout: str, problems: list
         return labels
     kept, *others = parts
     for part in others:
+        left_out = plural(len(parts[part]), f"{names[part]} cube")
         problems.append(
-            f"{root}: took the {names[kept]} cubes and left out {plural(len(parts[part]), names[part] + ' cube')}: "
+            f"{root}: took the {names[kept]} cubes and left out {left_out}: "
             f"to use those, name their folder, such as {parts[part][0].parent}"
         )
     return {path: labels[path] for path in parts[kept]}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hsface.errors import HsfaceError
-from hsface.io.options import ReadOptions
+from hsface.io.options import MAX_WAVELENGTHS, ReadOptions
 from hsface.io.stored import Stored, check_size, format_shape, guess_nanometres
 
 _WAVELENGTH_NAME = re.compile(r"wave_?l|lamb?da|^(wl|wvl|wav)", re.I)
@@ -43,18 +43,23 @@ def _cube_name(variables: dict[str, Variable], wanted: str | None) -> str:
 
 def _wavelengths(variables: dict[str, Variable], shape: tuple[int, ...]) -> np.ndarray | None:
     """The vector that is named like wavelengths, else the only one whose values look like them."""
-    unnamed = []
-    for name, variable in variables.items():
-        length = math.prod(variable.shape)
-        if length not in shape or length not in variable.shape or len(variable.shape) > 2:
-            continue
-        check_size(variable.shape)
-        values = variable.load().ravel().astype(float)
-        nanometres, steps = guess_nanometres(values), np.diff(values)
-        if nanometres is not None and _WAVELENGTH_NAME.search(name):
-            return nanometres
-        in_order = length > 1 and ((steps > 0).all() or (steps < 0).all())
-        # A run of whole numbers in steps of 1 is more likely the coordinates of a crop.
-        if nanometres is not None and in_order and values.min() >= 300 and (abs(steps) != 1).any():
-            unnamed.append(nanometres)
+    vectors = {
+        name: values
+        for name, variable in variables.items()
+        if len(variable.shape) in (1, 2)
+        and 1 < math.prod(variable.shape) == max(variable.shape) <= MAX_WAVELENGTHS
+        and (values := guess_nanometres(variable.load())) is not None
+    }
+    named = [values for name, values in vectors.items() if _WAVELENGTH_NAME.search(name)]
+    if fitting := [values for values in named if values.size in shape]:
+        return fitting[0]
+    if named and sum(len(variable.shape) == 3 for variable in variables.values()) == 1:
+        return named[0]  # it can belong to no other cube, so its wrong length is reported
+    unnamed = [values for values in vectors.values() if values.size in shape and _is_band_grid(values)]
     return unnamed[0] if len(unnamed) == 1 else None
+
+
+def _is_band_grid(values: np.ndarray) -> bool:
+    """In order, and not in steps of 1, which are more likely the coordinates of a crop."""
+    steps = np.diff(values) * np.sign(values[-1] - values[0])
+    return bool(values.min() >= 300 and (steps > 0).all() and (steps != 1).any())

@@ -1,5 +1,6 @@
 """Finds the captures in a folder tree."""
 
+import re
 from collections import deque
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from hsface.io.names import (
     IMAGE_SUFFIXES,
     TIFF_SUFFIXES,
     absolute,
-    is_preview,
+    has_preview_word,
     is_reference,
     list_folder,
     natural_key,
@@ -62,17 +63,26 @@ def find_captures(root: Path, options: ReadOptions) -> tuple[list[Path], list[st
 def _captures_among(files: list[Path], folder: Path, options: ReadOptions, problems: list[str]) -> list[Path]:
     problems += [f"{file}: skipped: {cause}" for file in files if (cause := _why_unreadable(file))]
     cubes = [file for file in files if suffix(file) in CUBE_SUFFIXES]
-    stems = {file.stem.lower() for file in files if suffix(file) in CUBE_SUFFIXES + TIFF_SUFFIXES}
+    tiffs = {file for file in files if suffix(file) in TIFF_SUFFIXES and not has_preview_word(file)}
+    stems = {file.stem.lower() for file in (*cubes, *tiffs)}
     stems |= {Path(stem).stem for stem in stems if stem.endswith(ENVI_DATA_SUFFIXES)}
+    # The previews of numbered cubes form a series too, which must not be taken for bands.
     images = [file for file in files if suffix(file) in IMAGE_SUFFIXES]
-    # Bands that say their wavelength are no previews, even when they are named after a cube beside them.
-    images = [image for image in images if image.stem.lower().endswith("nm") or not is_preview(image, stems)]
+    images = [image for image in images if image in tiffs or image.stem.lower() not in stems]
     series = band_series(images, options)
     if series is None:
-        return cubes + images
-    others = [image for image in images if image not in series.files and not is_preview(image, {folder.name})]
+        return cubes + [image for image in images if not _is_preview(image, stems)]
+    others = [image for image in images if image not in series.files and not has_preview_word(image)]
     problems += [f"{image}: skipped: it lies among a cube's bands but is not one of them" for image in others]
     return [folder, *cubes]
+
+
+def _is_preview(image: Path, cube_stems: set[str]) -> bool:
+    if cube_stems and has_preview_word(image):
+        return True
+    name = image.name.lower()
+    beginnings = {name[: gap.start()] for gap in re.finditer(r"[ ._-]", name)}
+    return suffix(image) not in TIFF_SUFFIXES and not beginnings.isdisjoint(cube_stems)
 
 
 def _why_unreadable(file: Path) -> str | None:

@@ -1,0 +1,61 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from hsface.errors import HsfaceError
+from hsface.io import ReadOptions, read
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("400:420:10", (400, 410, 420)),
+        ("420:400:-10nm", (420, 410, 400)),
+        ("400:400.3:0.1", (400, 400.1, 400.2, 400.3)),
+        ("400, 412.5,", (400, 412.5)),
+        (np.array([400, 500]), (400, 500)),
+    ],
+)
+def test_wavelengths(given, expected):
+    options = ReadOptions(wavelengths=given)
+    assert options.wavelengths == expected
+    assert pickle.loads(pickle.dumps(options)) == options
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("wavelengths", text) for text in ("", "red", "400:700", "400:700:0", "700:400:10", "1:1e9:1", "nan")]
+    + [("bands", text) for text in ("", "0-3", "5-2", "1.5", "1-", "all")]
+    + [("band_axis", 3), ("folders", "cubes")],
+)
+def test_malformed_options(field, value):
+    with pytest.raises(HsfaceError, match="--" + field.replace("_", "-")):
+        ReadOptions(**{field: value})
+
+
+@pytest.mark.parametrize(("text", "kept"), [("2-4", [1, 2, 3]), ("5, 1-2", [0, 1, 4]), ("450-520nm", [1, 2])])
+def test_band_selection(tmp_path, data, save_envi, text, kept):
+    path = save_envi(tmp_path / "a.hdr", data, wavelength=[1, 2], wavelength_units="nm", bbl=[1, 0, 1, 1, 1])
+    cube = read(path, ReadOptions(wavelengths="400:600:50", bands="1"), bands=text)
+    assert_array_equal(cube.data, data[..., kept])
+    assert_array_equal(cube.wavelengths, 400 + 50 * np.array(kept))
+    assert cube.bad_bands == (kept.index(1),)
+
+
+def test_options_that_do_not_fit_the_file(tmp_path, data, save_envi, refusal):
+    path = save_envi(tmp_path / "a.hdr", data)
+    assert "it has 1-5" in refusal(path, bands="2-6")
+    assert "give --wavelengths" in refusal(path, bands="400-500nm")
+    assert "it has 400-600nm" in refusal(path, bands="700-800nm", wavelengths="400:600:50")
+    assert "5 bands, but the option gives 31" in refusal(path, wavelengths="400:700:10")
+
+
+def test_importing_loads_no_decoder():
+    code = (
+        "import sys, hsface.io; print({'PIL', 'h5py', 'scipy', 'tifffile', 'imagecodecs'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
