@@ -45,6 +45,7 @@ def test_header_named_after_the_whole_data_file(tmp_path, data, save_envi):
         lambda text: text.replace("600}", "600,\n}").replace("450,", "450\n; comment\n,"),
         lambda text: text.replace("= {", "=\n{").replace("bsq", "bsq ; by band"),
         lambda text: text.replace(" = ", "=") + "bbl = {}\nheader offset =\ndescription = {\nbands = 2; x }",
+        lambda text: text.replace("{", '"{').replace("}", '}"').replace("bsq", '"bsq"'),
         lambda text: text.replace("byte order = 0\n", ""),
     ],
 )

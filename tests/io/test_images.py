@@ -107,3 +107,19 @@ def test_tiff_cut_between_pages_loses_no_bands_in_silence(tmp_path, data, refusa
     path.write_bytes(path.read_bytes()[:cut])
     assert "damaged" in refusal(path)
     assert not caplog.records
+
+
+def test_tiff_whose_pages_form_a_circle(tmp_path, data, refusal):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, np.moveaxis(data, 2, 0), byteorder="<")
+    with tifffile.TiffFile(path) as file:
+        link, first = file.pages.next_page_offset, file.pages[0].offset
+    with path.open("r+b") as file:
+        file.seek(link)
+        file.write(first.to_bytes(4, "little"))
+    assert "circle" in refusal(path)
+
+
+def test_webp(tmp_path, colour):
+    Image.fromarray(colour).save(tmp_path / "a.webp", lossless=True)
+    assert_array_equal(read(tmp_path / "a.webp").data, colour)

@@ -29,7 +29,7 @@ def manifest(tmp_path):
         CLEAN.replace(",", " , ").replace("path", "File Name").replace("person", "SUBJECT"),
         CLEAN.replace("gallery", "Enrol").replace("probe", "TEST").replace("007", ' "007"'),
         "notes,role,visit,person,path\nhi,train,1,007,x/a.png\n,query,,José,x/b.png",
-        CLEAN.replace("007", '="007"'),
+        CLEAN.replace("007", '="007"').replace(",1,", ",1.0,").replace("José", "José\xa0"),
     ],
 )
 def test_manifests_as_spreadsheets_save_them(tmp_path, manifest, text):

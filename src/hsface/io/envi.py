@@ -64,8 +64,9 @@ def _parse_header(path: Path) -> Header:
         if not line.startswith("{"):  # otherwise the list of the key on the line before
             name, _, line = line.partition("=")
             key = " ".join(name.lower().replace("_", " ").split())
-        if line.lstrip().startswith("{"):
-            pieces = [line.lstrip()[1:]]
+        line = line.lstrip(' \t"')
+        if line.startswith("{"):
+            pieces = [line[1:]]
             while "}" not in pieces[-1]:
                 pieces.append(next(lines, ""))
                 if not pieces[-1]:

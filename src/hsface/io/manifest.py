@@ -35,7 +35,8 @@ def read_manifest(path: Path) -> Dataset:
     for line, row in _rows(path):
         file = path.parent / row["path"].replace("\\", "/")
         role = _role(row.get("role", ""), line)
-        capture = Capture(file, person_name(row["person"]), row.get("visit") or None, role)
+        visit = re.sub(r"^(\d+)[.,]0+$", r"\1", row.get("visit", ""))  # a column with gaps is saved as 1.0
+        capture = Capture(file, person_name(row["person"]), visit or None, role)
         key = absolute(file)
         if not (row["path"] and row["person"]):
             problems.append(f"{path}: line {line} has no {'person' if row['path'] else 'path'}")
@@ -81,8 +82,8 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def _plain(cell: str) -> str:
-    """Without padding, and without the ="007" that keeps a spreadsheet from dropping zeros."""
-    return re.sub(r'^="(.*)"$', r"\1", cell.strip())
+    """Without padding, no-break spaces, or the ="007" that keeps a spreadsheet from dropping zeros."""
+    return re.sub(r'^="(.*)"$', r"\1", cell.replace("\xa0", " ").replace("\0", "").strip())
 
 
 def _find_headings(lines: list[str]) -> tuple[int, str, list[str]]:

@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
@@ -12,14 +13,22 @@ from hsface.io.pixels import collapse_grey, turn_upright
 from hsface.io.stored import Stored, check_size, too_large
 
 _FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "WEBP")
+_PLAIN_PNG = ("L", "LA", "RGB", "RGBA", "I;16B", "LA;16B", "RGB;16B", "RGBA;16B")  # Pillow's names
 
 
 def read(path: Path, options: ReadOptions) -> Stored:
     with _open(path) as image:
-        pixels = _decode_deep(image, path)
-        if pixels is None:
+        codec, _, offset, arguments = image.tile[0] if image.tile else (None, None, 0, None)
+        has_exif = True
+        if image.format == "PNG" and arguments in _PLAIN_PNG:
+            content = path.read_bytes()
+            pixels = _decode_png(content)
+            has_exif = b"eXIf" in content  # Pillow would decode the pixels again to look for it
+        elif codec == "ppm" and isinstance(arguments, tuple) and arguments[-1] > 255:
+            pixels = _decode_deep_netpbm(image, path, offset)
+        else:
             pixels = _decode(image)
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
     return Stored(turn_upright(collapse_grey(np.atleast_3d(pixels)), orientation))
 
 
@@ -52,17 +61,13 @@ def _decode(image: Image.Image) -> np.ndarray:
     return np.array(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
 
 
-def _decode_deep(image: ImageFile.ImageFile, path: Path) -> np.ndarray | None:
-    """The pixels of a 16-bit file that Pillow would cut to 8 bits or rescale. None for other files."""
-    if image.format not in ("PNG", "PPM"):
-        return None
-    codec, _, offset, arguments = image.tile[0]
-    if image.format == "PNG" and image.mode in ("RGB", "RGBA", "LA") and ";16" in str(arguments):
-        from imagecodecs import png_decode
+def _decode_png(content: bytes) -> np.ndarray:
+    """libpng is faster than Pillow, which would also cut 16-bit colour to 8 bits. Alpha is dropped."""
+    pixels = np.atleast_3d(imagecodecs.png_decode(content))
+    return pixels[..., : 3 if pixels.shape[2] > 2 else 1]
 
-        pixels = png_decode(path.read_bytes())
-        return pixels[..., : 3 if pixels.shape[2] > 2 else 1]
-    if codec == "ppm" and isinstance(arguments, tuple) and arguments[-1] > 255:
-        size = (image.height, image.width, len(image.getbands()))
-        return np.fromfile(path, ">u2", math.prod(size), offset=offset).reshape(size).astype(np.uint16)
-    return None
+
+def _decode_deep_netpbm(image: Image.Image, path: Path, offset: int) -> np.ndarray:
+    """The file's own values, where Pillow would stretch 12-bit grey and cut colour to 8 bits."""
+    size = (image.height, image.width, len(image.getbands()))
+    return np.fromfile(path, ">u2", math.prod(size), offset=offset).reshape(size).astype(np.uint16)

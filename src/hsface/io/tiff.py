@@ -4,6 +4,7 @@ Pages are read directly, since tifffile's series follow OME and Micro-Manager me
 """
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def shape(path: Path) -> tuple[int, int, int]:
 
 def _pages(file: TiffFile) -> list[TiffPage]:
     """The pages that are not thumbnails or masks, once they are known to make a cube within the limits."""
-    pages = [page for page in (page.aspage() for page in file.pages) if not (page.is_reduced or page.is_mask)]
+    pages = [page for page in _chain(file) if not (page.is_reduced or page.is_mask)]
     if not pages:
         raise HsfaceError("damaged, or holds no image")
     first = pages[0]
@@ -56,6 +57,16 @@ def _pages(file: TiffFile) -> list[TiffPage]:
     if first.is_imagej and (file.imagej_metadata or {}).get("images", 1) > len(pages) * first.samplesperpixel:
         raise HsfaceError("is an ImageJ stack with pages missing: if it is over 4 GB, save it as BigTIFF")
     return pages
+
+
+def _chain(file: TiffFile) -> Iterator[TiffPage]:
+    """Each page names the next, and tifffile would follow a circle of them for ever."""
+    seen = set()
+    for page in file.pages:
+        if page.offset in seen:
+            raise ValueError("its pages form a circle")
+        seen.add(page.offset)
+        yield page.aspage()
 
 
 def _decode(page: TiffPage) -> np.ndarray:
