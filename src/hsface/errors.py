@@ -15,8 +15,8 @@ class GalleryError(HsfaceError):
     """A gallery could not be opened or changed. It is left as it was."""
 
 
-class DownloadError(HsfaceError):
-    """A model or the sample faces could not be fetched. Unlike a bad file, this stops a batch."""
+class ModelError(HsfaceError):
+    """A network or the sample faces could not be had. Unlike a bad file, this stops a batch."""
 
 
 class NoFaceError(HsfaceError):

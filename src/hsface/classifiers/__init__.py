@@ -1,0 +1,1 @@
+"""Classifiers: arrays in, scores out. People are numbered from zero."""

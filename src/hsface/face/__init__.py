@@ -1,0 +1,1 @@
+"""Finding a face, aligning it, and telling its skin from what covers it."""

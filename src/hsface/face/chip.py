@@ -1,0 +1,74 @@
+"""The chip: a face cut out level and at a standard size, with its bands registered and blended."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hsface.face import networks
+from hsface.face.locate import Face, eye_centres, mesh_view
+from hsface.imaging import geometry
+from hsface.imaging.blend import band_noise, blend, blend_weights, tone_map
+from hsface.imaging.register import register_bands
+
+SHAPE = (192, 160)
+EYE_DISTANCE = 44
+BETWEEN_EYES = np.array([79.5, 88.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Chip:
+    """A face in the standard frame.
+
+    Attributes
+    ----------
+    bands : ndarray of shape (bands, 192, 160)
+        In linear light.
+    image : ndarray of shape (192, 160)
+        Their blend, still linear.
+    noise : ndarray of shape (bands,)
+        Each band's noise in one pixel of the chip, were those pixels independent.
+    valid : ndarray of bool, of shape (192, 160)
+        The pixels that lie inside the capture.
+    landmarks : ndarray of shape (468, 3)
+    presence : float
+        The mesh's logit that it sees a face.
+    """
+
+    bands: np.ndarray
+    image: np.ndarray
+    noise: np.ndarray
+    valid: np.ndarray
+    landmarks: np.ndarray
+    presence: float
+
+
+def to_standard(landmarks: np.ndarray) -> np.ndarray:
+    """From the chip's pixels to the picture in which the landmarks lie."""
+    eyes = eye_centres(landmarks)
+    across = eyes[1] - eyes[0]
+    # The distance in depth counts too, so that a turned head keeps its size.
+    step = complex(*across[:2]) * np.linalg.norm(across) / np.hypot(*across[:2]) / EYE_DISTANCE
+    middle = eyes[:, :2].mean(axis=0)
+    return geometry.fit_similarity(
+        BETWEEN_EYES + np.array([[0, 0], [1, 0]]), middle + np.array([[0, 0], [step.real, step.imag]])
+    )
+
+
+def cut_chip(bands: np.ndarray, face: Face, *, register: bool = True) -> Chip:
+    """Cut the face out of a stack of shape (bands, rows, cols), and fit the mesh again on the result."""
+    to_capture = to_standard(face.landmarks)
+    cut = np.array([geometry.sample(band, to_capture, SHAPE) for band in bands])
+    if register:
+        motions = register_bands(cut)
+        # Around the middle pose, which is the one that the landmarks were found on.
+        motions = motions @ np.linalg.inv(np.median(motions, axis=0))
+        for index, motion in enumerate(motions):
+            cut[index] = geometry.sample(bands[index], to_capture @ motion, SHAPE)
+    # Noise is measured on the capture's own pixels, since resampling smooths it unevenly.
+    left, top = np.clip(face.landmarks[:, :2].min(axis=0), 0, np.array(bands.shape[:0:-1]) - 1).astype(int)
+    right, bottom = np.maximum(face.landmarks[:, :2].max(axis=0), 0).astype(int) + 1
+    box = bands[:, top:bottom, left:right]
+    image, noise = blend(cut, blend_weights(box)), band_noise(box) / geometry.scale_of(to_capture)
+    rough = geometry.apply(np.linalg.inv(to_capture), face.landmarks[:, :2])
+    landmarks, presence = networks.mesh(tone_map(image), mesh_view(rough))
+    return Chip(cut, image, noise, geometry.in_frame(bands.shape[1:], to_capture, SHAPE), landmarks, presence)

@@ -1,0 +1,73 @@
+"""Which regions of a face are covered, judged against the same face's own bare skin."""
+
+import numpy as np
+
+from hsface.face.locate import OPEN_PRESENCE
+from hsface.face.regions import NAMES, SUBSETS
+from hsface.face.spectra import Spectra, Wavelengths, lamp_covariance, skin_covariance
+
+
+def named(*parts: str) -> np.ndarray:
+    """Which regions have one of these words in their names."""
+    return np.array([any(part in name for part in parts) for name in NAMES])
+
+
+_LOWER = np.arange(len(NAMES)) >= SUBSETS["upper"]
+_EYES = named("eyelid", "under_eye")
+_NEVER_SKIN = named("eyebrow", "lips")
+# How much each region's word counts on what bare skin looks like: masks, hats and hair spare the brow.
+_TRUST = np.select(
+    [named("glabella"), named("mid_lower", "inner_lower"), _NEVER_SKIN, _LOWER], [4, 2, 0, 0.4], default=0.8
+)
+_AGREES = 6.0
+_DIFFERS = 13.0
+_DARK_GLASS = np.log(0.2)
+
+
+def visible_regions(spectra: Spectra, wavelengths: Wavelengths, presence: float) -> np.ndarray:
+    """For each region, whether it is inside the frame and uncovered."""
+    seen = spectra.seen
+    if not seen.any():
+        return seen
+    distances = _distances(spectra, wavelengths)
+    level = spectra.values.mean(axis=1)
+    skin = _surest_skin(distances, level, seen)
+    distance = np.median(distances[skin], axis=0)
+    covered = (distance > _DIFFERS) & ~_NEVER_SKIN
+
+    # Masks and glasses come in one piece, and need less proof when the mesh, too, sees something amiss.
+    doubted = presence < OPEN_PRESENCE
+    dark = level < np.percentile(level[skin], 75) + _DARK_GLASS
+    if doubted and (dark | covered)[_EYES].sum() >= 2:
+        covered |= _EYES
+    grey = spectra.values.shape[1] == 1
+    if doubted and (grey or np.mean(distance[_LOWER] > _AGREES - 1) > 0.4) or covered[_LOWER].mean() > 0.7:
+        covered |= _LOWER
+
+    covered[named("lips")] |= covered[named("upper_lip", "chin")].all()
+    for side in ("left", "right"):
+        covered[named(f"{side}_eyebrow")] = covered[named(f"{side}_inner_lower", f"{side}_eyelid")].all()
+    return seen & ~covered
+
+
+def _surest_skin(distances: np.ndarray, level: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """The most trusted group of regions that agree with each other, without those that a mask may hide."""
+    # In dark hair or glass, noise would make anything agree.
+    lit = level >= np.percentile(level[seen], 75) - 2
+    groups = (distances < _AGREES) & lit & lit[:, None]
+    group = groups[np.argmax(groups @ (_TRUST + 1e-3))]
+    return group & ~_LOWER if (group & ~_LOWER).any() else group
+
+
+def _distances(spectra: Spectra, wavelengths: Wavelengths) -> np.ndarray:
+    """Between every two regions, in units of how much one face's skin varies, less what noise explains."""
+    n_bands = spectra.values.shape[1]
+    covariance = skin_covariance(wavelengths, n_bands) / 4 + 0.012**2 * np.eye(n_bands)
+    covariance += lamp_covariance(wavelengths, n_bands, level=0.7, tilt=0.03)
+    noise = np.nan_to_num(spectra.variances, nan=1.0)
+    typical = np.median(noise[spectra.seen], axis=0)
+    precision = np.linalg.inv(covariance + (noise + typical)[:, :, None] * np.eye(n_bands))
+    differences = spectra.values[:, None] - spectra.values
+    squares = ((differences @ precision) * differences).sum(axis=2)
+    squares -= np.einsum("rbb,rb->r", precision, noise + typical)[:, None]
+    return np.sqrt(np.maximum(np.minimum(squares, squares.T), 0))

@@ -1,0 +1,169 @@
+"""Find the one face of a picture, whether it is small, fills the frame, lies on its side or is covered."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from hsface.errors import NoFaceError, SeveralFacesError
+from hsface.face import networks
+from hsface.face.networks import DETECTOR_SHAPE, MESH_SHAPE, Detection
+from hsface.imaging import geometry
+
+FaceChoice = Literal["only", "largest", "left", "right", "cropped"]
+
+EYE_CORNERS = ((33, 133), (362, 263))  # mesh indices; the picture's left eye first
+OPEN_PRESENCE = 12.0  # open faces give the mesh a logit above this, covered ones below
+_LEAST_EVIDENCE = 0.2
+_LEAST_TILE_EVIDENCE = 0.8  # many tiles give many chances to see a face in nothing
+_CLEAR_EVIDENCE = 1.2  # a faint second face must not block a clear first one
+_PADDING = 1.25  # the detector misses a face that fills its view
+_VIEW_PER_FACE = 5  # and one that is narrower than a fifth of it
+_SMALLEST_VIEW = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A located face.
+
+    Attributes
+    ----------
+    box : Detection
+    landmarks : ndarray of shape (468, 3)
+        Face Mesh points as (x, y, depth), in the picture's pixels.
+    presence : float
+        The mesh's logit that it sees a face. Under a cover it is low, though the points stay usable.
+    """
+
+    box: Detection
+    landmarks: np.ndarray
+    presence: float
+
+    @property
+    def evidence(self) -> float:
+        return self.box.logit + self.presence / 5
+
+    @property
+    def tilt(self) -> float:
+        return eye_tilt(self.landmarks)
+
+
+def eye_centres(landmarks: np.ndarray) -> np.ndarray:
+    return landmarks[np.array(EYE_CORNERS)].mean(axis=1)
+
+
+def eye_tilt(landmarks: np.ndarray) -> float:
+    """The angle of the line through the eyes in radians, clockwise on the screen."""
+    left, right = eye_centres(landmarks)
+    return float(np.arctan2(right[1] - left[1], right[0] - left[0]))
+
+
+def mesh_view(landmarks: np.ndarray) -> np.ndarray:
+    """The view that the mesh expects of a face whose landmarks are roughly known."""
+    angle = eye_tilt(landmarks)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    level = landmarks[:, :2] @ turn
+    centre = turn @ (level.min(axis=0) + level.max(axis=0)) / 2
+    return geometry.window(centre, 1.5 * np.ptp(level, axis=0).max(), angle, MESH_SHAPE)
+
+
+def locate(picture: np.ndarray, choice: FaceChoice = "only") -> Face:
+    """The face of a grey or RGB picture with values from 0 to 1.
+
+    `choice` says which to take of several. With "cropped", the frame is taken as the face's box.
+    """
+    if choice == "cropped":
+        centre, size = _centre(picture), float(np.sqrt(picture.shape[0] * picture.shape[1]))
+        level_eyes = centre + size * np.array([[-0.2, -0.15], [0.2, -0.15]])
+        return _examine(picture, Detection(centre, size, level_eyes, np.inf))
+    faces = find_faces(picture)
+    if not faces:
+        raise NoFaceError("no face was found (for a capture that is already cropped, use --face cropped)")
+    if choice == "only" and len(faces) > 1:
+        raise SeveralFacesError(f"{len(faces)} faces were found (choose with --face largest, left or right)")
+    if choice in ("left", "right"):
+        return sorted(faces, key=lambda face: face.box.centre[0])[0 if choice == "left" else -1]
+    return max(faces, key=lambda face: face.box.size)
+
+
+def find_faces(picture: np.ndarray) -> list[Face]:
+    """Every face, the surest first. Faces under a third of the largest one's size may be passed over."""
+    if min(picture.shape[:2]) < 16:
+        return []
+    faces = _search(picture, 0.0)
+    if not _any_clear(faces):
+        for variant in _variants(picture):
+            _add(faces, variant, networks.detect(variant, next(_views(picture, max(picture.shape), 0.0))))
+            if _any_clear(faces):
+                break
+        faces = faces or _search(variant, 0.0)
+    for angle in (np.pi / 2, -np.pi / 2, np.pi):
+        if any(face.presence > OPEN_PRESENCE for face in faces):
+            break
+        turned = _search(picture, angle, tiled=not faces and angle != np.pi)
+        # Most faces are upright, and a mask over dark glasses can pass for hair over eyes.
+        margin = 3 if angle == np.pi else 1.5
+        if turned and turned[0].evidence > margin + (faces[0].evidence if faces else 0):
+            faces = turned
+    return faces[:1] + [face for face in faces[1:] if face.evidence > _CLEAR_EVIDENCE]
+
+
+def _variants(picture: np.ndarray) -> Iterator[np.ndarray]:
+    """The picture brightened and equalised, for a covered or dim face, and then blurred, for a noisy one."""
+    yield np.sqrt(picture)
+    grey = np.atleast_3d(picture).mean(axis=2)
+    yield cv2.equalizeHist((255 * grey).astype(np.uint8)).astype(np.float32) / 255
+    yield np.sqrt(np.sqrt(grey))
+    yield cv2.GaussianBlur(picture, (0, 0), np.clip(max(picture.shape[:2]) / 100, 2, 3))
+
+
+def _any_clear(faces: list[Face]) -> bool:
+    return any(face.evidence > _CLEAR_EVIDENCE for face in faces)
+
+
+def _centre(picture: np.ndarray) -> np.ndarray:
+    return (np.array(picture.shape[1::-1]) - 1) / 2
+
+
+def _search(picture: np.ndarray, angle: float, tiled: bool = True) -> list[Face]:
+    """Look at the whole frame, then at ever smaller tiles, while they could hold a face that matters."""
+    faces: list[Face] = []
+    width, least = _PADDING * max(picture.shape[:2]), _LEAST_EVIDENCE
+    while True:
+        views = _views(picture, width, angle)
+        _add(faces, picture, [box for view in views for box in networks.detect(picture, view)], least)
+        sizes = [face.box.size for face in faces if face.evidence > _CLEAR_EVIDENCE]
+        smallest = max(max(sizes, default=0) / 3, max(picture.shape[:2]) / 25)
+        if not tiled or width <= max(_VIEW_PER_FACE * smallest, _PADDING * _SMALLEST_VIEW):
+            return faces
+        width, least = width / 2, _LEAST_TILE_EVIDENCE
+
+
+def _views(picture: np.ndarray, width: float, angle: float) -> Iterator[np.ndarray]:
+    """Square views that cover the picture and overlap by at least 40 %."""
+    spare = np.maximum(np.array(picture.shape[1::-1]) - width, 0)
+    xs, ys = (np.linspace(-room / 2, room / 2, 1 + int(np.ceil(room / (0.6 * width)))) for room in spare)
+    for y in ys:
+        for x in xs:
+            yield geometry.window(_centre(picture) + np.array([x, y]), width, angle, DETECTOR_SHAPE)
+
+
+def _add(
+    faces: list[Face], picture: np.ndarray, boxes: list[Detection], least: float = _LEAST_EVIDENCE
+) -> None:
+    """Add the boxes that the mesh bears out. Of two that overlap, the surer stays."""
+    for box in sorted(boxes, key=lambda box: -box.logit):
+        known = [face for face in faces if face.box.overlaps(box)]
+        if box.size < 8 or any(face.presence > OPEN_PRESENCE or face.box.logit > box.logit for face in known):
+            continue
+        face = _examine(picture, box)
+        if face.evidence > max([least, *(other.evidence for other in known)]):
+            faces[:] = sorted([face, *(f for f in faces if f not in known)], key=lambda f: -f.evidence)
+
+
+def _examine(picture: np.ndarray, box: Detection) -> Face:
+    return Face(
+        box, *networks.mesh(picture, geometry.window(box.centre, 1.5 * box.size, box.angle, MESH_SHAPE))
+    )

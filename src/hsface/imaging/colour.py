@@ -1,0 +1,36 @@
+"""Cubes as pictures, and photographs as light."""
+
+import numpy as np
+
+from hsface.cube import Cube
+from hsface.imaging.blend import blend, tone_map
+
+_CHANNELS_NM = np.array([[605], [545], [460]])
+_GAMMA = 2.2
+
+
+def picture_of(cube: Cube) -> np.ndarray:
+    """What the face networks look at: a photograph as it is, a cube as the blend of its good bands."""
+    if not cube.is_photograph:
+        return tone_map(blend(np.moveaxis(cube.data, 2, 0)))
+    picture = np.maximum(cube.data[..., 0] if cube.n_bands == 1 else cube.data, 0, dtype=np.float32)
+    return picture / max(picture.max(), np.finfo(np.float32).tiny)
+
+
+def linear_bands(cube: Cube) -> np.ndarray:
+    """The stack of shape (bands, rows, cols) in linear light, which a photograph's gamma hides."""
+    if not cube.is_photograph:
+        return np.moveaxis(cube.data, 2, 0)
+    return np.moveaxis(np.atleast_3d(picture_of(cube)), 2, 0) ** np.float32(_GAMMA)
+
+
+def render(bands: np.ndarray, wavelengths: np.ndarray | None) -> np.ndarray:
+    """An RGB picture from 0 to 1 of a linear stack. It is grey unless the bands span the visible range."""
+    if wavelengths is None and len(bands) == 3:
+        channels = list(bands)
+    elif wavelengths is not None and np.abs(wavelengths - _CHANNELS_NM).min(axis=1).max() < 30:
+        sensitivities = np.exp(-0.5 * ((wavelengths - _CHANNELS_NM) / 28) ** 2).astype(np.float32)
+        channels = [blend(bands, weights / weights.sum()) for weights in sensitivities]
+    else:
+        channels = [blend(bands)] * 3
+    return tone_map(np.dstack(channels))

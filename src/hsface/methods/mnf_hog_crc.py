@@ -1,0 +1,138 @@
+"""MNF + HOG + CRC: denoise, crop, reduce to ten MNF bands, describe each, and let one classifier a band vote."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from hsface.classifiers.crc import Crc, Voting, vote, voters
+from hsface.classifiers.nearest import People, standardised
+from hsface.cube import Cube
+from hsface.face.locate import locate
+from hsface.imaging import geometry
+from hsface.imaging.colour import picture_of
+from hsface.imaging.denoise import denoise_bands, denoise_cube
+from hsface.imaging.hog import hog
+from hsface.imaging.mnf import mnf
+from hsface.methods.base import SMALL_GALLERY, Comparison, Matcher, Method, Template
+
+_SHAPE = (64, 64)
+_PAPER_CROP = 128
+_BOX = 1.2  # BlazeFace's box is tighter than that of the paper's detector
+_PRIORS = {"hog": (0.45, 0.09), "pixels": (0.55, 0.16)}
+
+
+class MnfHogCrc(Method):
+    """Hyperspectral face recognition with minimum noise fraction, HOG and collaborative representation.
+
+    Parameters
+    ----------
+    denoise : {"bands", "cube", "none"}
+        BM3D on each band that needs it, or on all but the leading MNF components.
+    crop : {"box", "paper"}
+        The whole face box, or the paper's central 128 pixels of a larger one.
+    bands : {"mnf", "all"}
+    features : {"hog", "pixels"}
+    voting : {"partial", "full", "none"}
+    dimensions : int
+        The most that PCA keeps.
+    ridge : float
+        The classifier's lambda.
+    """
+
+    name: ClassVar[str] = "mnf-hog-crc"
+    free_settings: ClassVar[tuple[str, ...]] = ("voting", "dimensions", "ridge")
+
+    denoise: Literal["bands", "cube", "none"] = "bands"
+    crop: Literal["box", "paper"] = "box"
+    bands: Literal["mnf", "all"] = "mnf"
+    features: Literal["hog", "pixels"] = "hog"
+    voting: Voting = "partial"
+    dimensions: int = 500
+    ridge: float = 0.001
+
+    def extract(self, cube: Cube) -> Template:
+        return {"features": self.describe(self.crop_face(cube))}
+
+    def crop_face(self, cube: Cube) -> np.ndarray:
+        """The denoised face as (bands, 64, 64)."""
+        view = self._view(cube)
+        # Only the box and a margin are denoised, since the rest is about to be cut away.
+        corners = geometry.apply(view, np.array([[-4, -4], [67, 67]]))
+        left, top = np.clip(corners.min(axis=0), 0, np.array(cube.data.shape[1::-1]) - 1).astype(int)
+        right, bottom = np.maximum(corners.max(axis=0), 0).astype(int) + 1
+        stack = np.moveaxis(cube.data[top:bottom, left:right], 2, 0)
+        if self.denoise != "none":
+            stack = denoise_bands(stack) if self.denoise == "bands" else denoise_cube(stack)
+        view[:2, 2] -= (left, top)
+        return np.array([geometry.sample(band, view, _SHAPE) for band in stack])
+
+    def describe(self, face: np.ndarray) -> np.ndarray:
+        """One feature vector for each band that is classified."""
+        images = ten_mnf_bands(face) if self.bands == "mnf" else face
+        pixels = standardised(images.reshape(len(images), -1).astype(float))
+        return (hog(1000 * pixels.reshape(images.shape)) if self.features == "hog" else pixels).astype(
+            np.float16
+        )
+
+    def matcher(self, enrolled: Template, people: People) -> Matcher:
+        return voting_matcher(
+            enrolled["features"], people, self.voting, self.dimensions, self.ridge, _PRIORS[self.features]
+        )
+
+    def _view(self, cube: Cube) -> np.ndarray:
+        if self.face == "cropped":
+            return geometry.whole_frame(cube.data.shape, _SHAPE)
+        face = locate(picture_of(cube), self.face)
+        width = _BOX * face.box.size
+        # The paper does not level the eyes, so only a face on its side is turned.
+        quarter_turns = round(face.tilt / (np.pi / 2))
+        width = min(width, _PAPER_CROP) if self.crop == "paper" else width
+        return geometry.window(face.box.centre, width, quarter_turns * np.pi / 2, _SHAPE)
+
+
+def band_groups(n_bands: int) -> list[tuple[int, int]]:
+    """All bands, their halves, thirds and quarters: ten ranges, or as many distinct ones as there are."""
+    ranges = [
+        (n_bands * part // parts, n_bands * (part + 1) // parts)
+        for parts in (1, 2, 3, 4)
+        for part in range(parts)
+    ]
+    return [(start, stop) for start, stop in dict.fromkeys(ranges) if stop > start]
+
+
+def ten_mnf_bands(stack: np.ndarray) -> np.ndarray:
+    """The least noisy component of each group of bands. A group that is flat gives zeros."""
+    return np.array(
+        [mnf(np.moveaxis(stack[start:stop], 0, 2), 1).sum(axis=2) for start, stop in band_groups(len(stack))]
+    )
+
+
+def voting_matcher(
+    features: np.ndarray,
+    people: People,
+    voting: Voting,
+    dimensions: int = 500,
+    ridge: float = 0.001,
+    prior: tuple[float, float] | None = None,
+) -> Matcher:
+    """One CRC for each voting band of (captures, bands, features), or one for all of them joined."""
+
+    def arranged(array: np.ndarray) -> np.ndarray:
+        chosen = array[..., voters(voting, array.shape[-2]), :].astype(np.float32)
+        return chosen.reshape(*array.shape[:-2], 1, -1) if voting == "none" else chosen
+
+    classifiers = [
+        Crc(band, people, dimensions=dimensions, ridge=ridge) for band in arranged(features).swapaxes(0, 1)
+    ]
+    plain = standardised(features.astype(np.float32)) if len(people) < SMALL_GALLERY else None
+
+    def compare(probe: Template) -> Comparison:
+        bands = list(zip(classifiers, arranged(probe["features"]), strict=True))
+        residuals = np.array([crc.residuals(band) for crc, band in bands])
+        if plain is None:
+            cosines = np.mean([crc.reduce(band) @ crc.columns for crc, band in bands], axis=0)
+            return Comparison(vote(residuals), people.best(cosines))
+        correlations = (plain * standardised(probe["features"].astype(np.float32))).sum(axis=2).mean(axis=1)
+        return Comparison(vote(residuals), people.best(correlations), prior)
+
+    return compare
