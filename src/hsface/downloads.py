@@ -1,7 +1,7 @@
 """Files that are fetched on first use: the networks and the sample faces.
 
-The face models and the sample faces come out of their publishers' own wheels, through pip, so that the user's index and proxy settings
-apply. Nothing is installed or run from a wheel, and what we take is checked against a SHA-256.
+The face models and the sample faces come out of their publishers' own wheels, through pip, so that the user's
+index and proxy settings apply. Nothing is installed or run from a wheel, and all is checked against a SHA-256.
 """
 
 import hashlib

@@ -41,7 +41,7 @@ def visible_regions(spectra: Spectra, wavelengths: Wavelengths, presence: float)
     if doubted and (dark | covered)[_EYES].sum() >= 2:
         covered |= _EYES
     grey = spectra.values.shape[1] == 1
-    if doubted and (grey or np.mean(distance[_LOWER] > _AGREES - 1) > 0.4) or covered[_LOWER].mean() > 0.7:
+    if (doubted and (grey or np.mean(distance[_LOWER] > _AGREES - 1) > 0.4)) or covered[_LOWER].mean() > 0.7:
         covered |= _LOWER
 
     covered[named("lips")] |= covered[named("upper_lip", "chin")].all()

@@ -51,7 +51,9 @@ def region_spectra(chip: Chip, labels: np.ndarray, bad_bands: tuple[int, ...] = 
         if len(pixels) >= _LEAST_PIXELS:
             pixels = pixels[np.argsort(image[pixels])][len(pixels) * 3 // 10 : len(pixels) * 8 // 10]
             mean = np.maximum(bands[:, pixels].mean(axis=1, dtype=float), floor)
-            values[region], variances[region] = np.log(mean), (chip.noise / mean) ** 2 / len(pixels)
+            noisiness = np.minimum(chip.noise / mean, 3)
+            # A band that drowns in noise is biased too, by the sensor's clipping at zero, and no mean cures that.
+            values[region], variances[region] = np.log(mean), noisiness**2 / len(pixels) + noisiness**8 / 200
     variances[:, list(bad_bands)] = 100  # so unsure that they count for nothing
     return Spectra(values, variances)
 

@@ -1,9 +1,12 @@
 """The texture of a frontal face, as blocks of gradient directions, and its comparison block by block."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from hsface.face.chip import SHAPE
+from hsface.face.sketch import sketches
 
 _DIRECTIONS = 8
 _CELL = 8
@@ -15,7 +18,6 @@ GRID = (len(_ROWS) // 2, len(_COLS) // 2)
 _FOCUS = np.ones(GRID, np.float32)
 _FOCUS[:, [0, -1]] = 0.6
 _FOCUS[np.ix_([0, -2, -1], [0, -1])] = 0.2
-_FOCUS = _FOCUS.ravel()
 _LEAST_BLOCKS = 10
 _SAMPLE = 1000  # captures that are enough to learn the mean face from
 _CHUNK = 128  # captures compared at once, to stay in the processor's cache
@@ -27,7 +29,7 @@ def describe(frontal: np.ndarray) -> np.ndarray:
     Returns uint8 of shape (2, 9, blocks, 32).
     """
     smooth = cv2.GaussianBlur(frontal, (0, 0), 0.8)
-    size, angle = cv2.cartToPolar(*(cv2.Sobel(smooth, cv2.CV_32F, *d, ksize=1) for d in ((1, 0), (0, 1))))
+    size, angle = cv2.cartToPolar(cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1))
     size, position = np.sqrt(size), angle * np.float32(_DIRECTIONS / (2 * np.pi))
     offsets = np.abs(position - np.arange(_DIRECTIONS, dtype=np.float32)[:, None, None])
     votes = size * np.maximum(1 - np.minimum(offsets, _DIRECTIONS - offsets), 0)
@@ -51,7 +53,7 @@ def block_weights(labels: np.ndarray, visible: np.ndarray, valid: np.ndarray) ->
     if (labels >= 0).any() and not visible.all():
         outside = (labels < 0).astype(np.uint8)
         nearest = cv2.distanceTransformWithLabels(outside, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
-        seen *= visible[labels[labels >= 0][nearest - 1]]
+        seen *= visible[labels[labels >= 0][nearest.astype(int) - 1]]
     top, left = _ROWS[0] - _CELL // 2, _COLS[0] - _CELL // 2
     share = (
         seen[top : SHAPE[0] - 32, left : SHAPE[1] - left]
@@ -61,32 +63,40 @@ def block_weights(labels: np.ndarray, visible: np.ndarray, valid: np.ndarray) ->
     return np.clip(2 * share - 1, 0, 1).ravel()
 
 
+@cache
+def _sketched_blocks() -> np.ndarray:
+    return np.array([describe(sketch)[0, 0] for sketch in sketches(12)], np.float32).mean(axis=0)
+
+
 class BlockMatcher:
     """Compares a probe with all enrolled captures at once, over the blocks that both show.
 
-    With `adapt`, the gallery's mean face is taken away first and the blocks are whitened, so that what all
-    faces share counts for little. That needs a gallery of several people.
+    A typical face is taken away first, so that what all faces share counts for little. With `adapt`, it is the
+    gallery's mean, and the blocks are whitened too. That needs many people: otherwise it is a drawing.
     """
 
     def __init__(self, blocks: np.ndarray, weights: np.ndarray, *, adapt: bool) -> None:
         self.weights = np.ascontiguousarray(weights.T)
         # Most of a cell's mean is contrast, not direction.
         self.projection = np.kron(np.eye(4), np.eye(_DIRECTIONS) - 0.7 / _DIRECTIONS).astype(np.float32)
-        self.typical = np.zeros(blocks.shape[1:], np.float32)
-        if adapt:
+        if not adapt:
+            self.typical = _sketched_blocks() @ self.projection
+        else:
             step = -(-len(blocks) // _SAMPLE)
             sample, seen = blocks[::step] @ self.projection, weights[::step, :, None]
             typical = (sample * seen).sum(axis=0) / (seen.sum(axis=0) + 1e-6)
-            spread = ((sample - typical) * seen).reshape(-1, blocks.shape[2])
-            variances, axes = np.linalg.eigh(spread.T @ spread / len(spread))
-            whiten = axes / np.sqrt(variances + 0.3 * variances.mean() + 1e-3)
-            self.projection, self.typical = self.projection @ whiten, typical @ whiten
+            spread = ((sample - typical) * seen).transpose(1, 0, 2)
+            own = spread.transpose(0, 2, 1) @ spread / len(sample)
+            # Few captures say little about one block, so each borrows from all the others.
+            variances, axes = np.linalg.eigh(0.6 * own + 0.4 * own.mean(axis=0))
+            whiten = axes / np.sqrt(variances + 0.1 * variances.mean(axis=1, keepdims=True) + 1e-3)[:, None]
+            self.projection, self.typical = self.projection @ whiten, (typical[:, None] @ whiten)[:, 0]
         self.units = self._units(blocks.transpose(1, 0, 2)).transpose(0, 2, 1)
 
     def compare(self, views: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each enrolled capture, the mean cosine of the blocks, each at its best shift."""
         units = self._units(views.reshape(-1, *views.shape[2:]).transpose(1, 0, 2))
-        sides = np.stack([weights, weights.reshape(GRID)[:, ::-1].ravel()], axis=1) * _FOCUS[:, None]
+        sides = np.stack([weights, weights.reshape(GRID)[:, ::-1].ravel()], axis=1) * _FOCUS.reshape(-1, 1)
         sums = np.empty((2, self.weights.shape[1]), np.float32)
         for start in range(0, sums.shape[1], _CHUNK):
             chunk = np.s_[..., start : start + _CHUNK]

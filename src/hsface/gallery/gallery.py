@@ -80,7 +80,7 @@ class Gallery:
         pairs: list[tuple[Source, str]] = []
         for source in [captures] if isinstance(captures, Cube | str | os.PathLike) else captures:
             if not isinstance(source, Cube):
-                found = scan(source, self.options).captures
+                found = scan(Path(source), self.options).captures
                 pairs += [(capture.path, capture.person if name is None else name) for capture in found]
             elif name is None:
                 raise HsfaceError("a cube in memory needs a name to be enrolled under")

@@ -11,7 +11,7 @@ from hsface.errors import HsfaceError
 from hsface.methods.base import SMALL_GALLERY
 
 DEFAULT_FMR = 0.01
-_MOST_FREEDOM = 30  # look-alikes make the tail heavier than a normal one, however many people there are
+_MOST_FREEDOM = 12  # look-alikes make the tail heavier than a normal one, however many people there are
 _PRIOR_FREEDOM = 10
 _PRIOR_WEIGHT = 2
 

@@ -5,6 +5,8 @@ into an array [x, y, 8], where any 8 x 8 block is 64 consecutive numbers. Estima
 form, so the inverse along the rows is done once a pixel too.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -113,7 +115,7 @@ def _match(
 
 
 @njit(inline="always")
-def _down_columns(array: np.ndarray, offset: int, matrix: np.ndarray):  # type: ignore[no-untyped-def]
+def _down_columns(array: np.ndarray, offset: int, matrix: np.ndarray) -> Any:
     block = splat(0, 64)
     for row in range(BLOCK):
         block = block + load(matrix, 64 * row, 64, 64) * load(array, offset + BLOCK * row, 8, 64)

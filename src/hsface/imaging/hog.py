@@ -19,10 +19,10 @@ def hog(images: np.ndarray, *, bins: int = 9, cell: int = 8, block: int = 2) -> 
     first_bin = (
         np.arange(0, n * rows * cols * bins, bins).reshape(n, rows, cols).repeat(cell, 1).repeat(cell, 2)
     )
-    cells = np.bincount(
+    sums = np.bincount(
         (first_bin + direction).ravel(), np.hypot(down, across).ravel(), n * rows * cols * bins
     )
-    cells = cells.reshape(n, rows, cols, bins) / cell**2
+    cells = sums.reshape(n, rows, cols, bins) / cell**2
     blocks = np.moveaxis(sliding_window_view(cells, (block, block), axis=(1, 2)), 3, -1)
     blocks = blocks.reshape(n, -1, block * block * bins)
     return _unit(np.minimum(_unit(blocks), 0.2)).reshape(n, -1)

@@ -8,9 +8,10 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 
+intrinsic: Any = extending.intrinsic  # callers leave out the first parameter, which its type hints miss
 _INT = ir.IntType(32)
 _FAST = ("contract", "nnan", "nsz")
 

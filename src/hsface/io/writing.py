@@ -28,7 +28,7 @@ def write(cube: Cube, path: Path | str, *, overwrite: bool = False) -> None:
     try:
         for target in writers:
             if target.is_dir() or (not overwrite and (target.exists() or target.is_symlink())):
-                raise HsfaceError(f"{target}: already exists")
+                raise HsfaceError(f"{target}: already exists (--overwrite replaces a file)")
         for target, writer in writers.items():
             target.parent.mkdir(parents=True, exist_ok=True)
             descriptor, name = tempfile.mkstemp(prefix=".hsface-", dir=target.parent)

@@ -127,7 +127,7 @@ class Method(_Settings, ClassifierMixin, BaseEstimator):
         self.templates_ = [self.enrolled_part(result.unwrap()) for result in self.extractor_.run(X)]
         self.names_ = np.asarray(y)
         self.classes_ = np.unique(self.names_)
-        self._matcher = None
+        self._matcher: Matcher | None = None
         return self
 
     def compare(self, X: Sequence[Source]) -> list[Comparison]:

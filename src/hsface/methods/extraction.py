@@ -82,11 +82,7 @@ class Extractor:
         label, digest, started = label_of(source), "", time.perf_counter()
         try:
             with one_thread():
-                cube = (
-                    source
-                    if isinstance(source, Cube)
-                    else read(source if folder == Path.cwd() else folder / source, self.options)
-                )
+                cube = source if isinstance(source, Cube) else self._read(folder, Path(source))
                 if self.known is not None and short_digest(digest := cube.digest()) in self.known:
                     return Extracted(label, digest=digest)
                 bands = self.bands or Bands.of(cube)
@@ -102,3 +98,7 @@ class Extractor:
             return Extracted(label, error=type(error)(f"{label}: {error}"), digest=digest)
         except MemoryError:
             return Extracted(label, error=HsfaceError(f"{label}: there is not enough memory to process it"))
+
+    def _read(self, folder: Path, path: Path) -> Cube:
+        # Messages name the path as it was given, wherever that works.
+        return read(path if folder == Path.cwd() else folder / path, self.options)

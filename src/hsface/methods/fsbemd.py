@@ -15,7 +15,7 @@ from hsface.methods.base import Comparison, Matcher, Method, Template
 
 Measure = Literal["correlation", "scalar", "frobenius"]
 SHAPE = (112, 92)
-_PRIOR = (0.35, 0.09)
+_PRIOR = (0.42, 0.09)  # measured with the default decomposition, and good for no other
 
 
 class Fsbemd(Method):
@@ -65,6 +65,12 @@ class Fsbemd(Method):
             else None
         )
 
+        prior = (
+            _PRIOR
+            if (self.modes, self.sifts, self.window) == (Fsbemd.modes, Fsbemd.sifts, Fsbemd.window)
+            else None
+        )
+
         def compare(probe: Template) -> Comparison:
             values = person_values(measure(probe["modes"][None]), people)
             likeness = (
@@ -73,7 +79,7 @@ class Fsbemd(Method):
             if lda is not None:
                 values = lda.decision_function(values)
                 values = np.column_stack([-values, values]) if len(people) == 2 else values
-            return Comparison(values[0], likeness[0], _PRIOR)
+            return Comparison(values[0], likeness[0], prior)
 
         return compare
 
@@ -107,7 +113,9 @@ class ModeMeasure:
 
     def _vectors(self, modes: np.ndarray) -> np.ndarray:
         flat = np.ascontiguousarray(modes.reshape(*modes.shape[:2], -1).swapaxes(0, 1))
-        return {"correlation": standardised, "scalar": unit, "frobenius": np.asarray}[self.measure](flat)
+        if self.measure == "frobenius":
+            return flat
+        return standardised(flat) if self.measure == "correlation" else unit(flat)
 
 
 def person_values(values: np.ndarray, people: People) -> np.ndarray:

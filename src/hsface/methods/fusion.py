@@ -10,7 +10,7 @@ import numpy as np
 from hsface.bands import binned
 from hsface.classifiers.nearest import People
 from hsface.cube import Cube
-from hsface.errors import HsfaceError, NotSkinError
+from hsface.errors import NoFaceError, NotSkinError
 from hsface.face import regions, texture
 from hsface.face.chip import Chip, cut_chip
 from hsface.face.cover import named, visible_regions
@@ -30,7 +30,7 @@ _ZONES = (
     named("cheek", "nose_side", "nose_bridge"),
     named("chin", "jaw", "mouth_corner"),
 )
-_SPECTRA_WEIGHT = 0.06
+_SPECTRA_WEIGHT = 0.08
 _COLOUR_WEIGHT = 0.03
 _NETWORK_WEIGHT = 1.0
 _LEAST_SEEN = 0.15
@@ -68,7 +68,7 @@ class Fusion(Method):
         visible = visible_regions(spectra, _known(nm), chip.presence) if self.cover else spectra.seen
         views, weights = _texture(chip, labels, visible)
         if weights.mean() < _LEAST_SEEN:
-            raise HsfaceError("too little of the face is uncovered and inside the frame")
+            raise NoFaceError("too little of the face is uncovered and inside the frame")
         zones = spectra.pooled([np.flatnonzero(zone & visible) for zone in (*_ZONES, np.any(_ZONES, axis=0))])
         areas = np.bincount(labels[labels >= 0], minlength=len(visible))
         template = {
@@ -148,7 +148,7 @@ def _texture(chip: Chip, labels: np.ndarray, visible: np.ndarray) -> tuple[np.nd
 
 def _stranger_texture(shared: float) -> tuple[float, float]:
     """The mean and spread of a stranger's texture score, given the share of blocks that is compared."""
-    return 0.8, 0.03
+    return 0.61 - 0.08 * (1 - shared), 0.05 + 0.045 * (1 - shared)
 
 
 def _known(wavelengths: np.ndarray) -> Wavelengths:

@@ -15,7 +15,7 @@ from hsface.imaging.colour import picture_of
 from hsface.methods.base import Comparison, Matcher, Method, PersonIndex, Template
 
 _MOST_PEOPLE = 500  # an SVM weighs every pair of people
-_PRIOR = (1.6, 0.45)
+_PRIOR_CUBES, _PRIOR_PHOTOGRAPHS = (1.7, 0.36), (2.2, 0.36)
 
 
 class HyperFea(Method):
@@ -60,6 +60,7 @@ class HyperFea(Method):
             raise HsfaceError(f"hyperfea takes at most {_MOST_PEOPLE} people, and there are {len(people)}")
         spectra = enrolled["spectra"][:, : regions.SUBSETS[self.visible]]
         tree = ApSvm(spectra, people.labels, penalty=self.penalty)
+        prior = _PRIOR_CUBES if spectra.shape[-1] > 3 else _PRIOR_PHOTOGRAPHS
 
         def compare(template: Template) -> Comparison:
             probe = template["spectra"][: spectra.shape[1]]
@@ -73,7 +74,7 @@ class HyperFea(Method):
             scores = 1 / (1 + np.exp(-likeness))
             scores[answer.top_euclidean + answer.top_cosine] += 1
             scores[answer.person] += 1
-            return Comparison(scores, likeness, _PRIOR, _details(answer))
+            return Comparison(scores, likeness, prior, _details(answer))
 
         return compare
 

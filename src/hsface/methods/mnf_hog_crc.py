@@ -18,7 +18,7 @@ from hsface.methods.base import SMALL_GALLERY, Comparison, Matcher, Method, Temp
 _SHAPE = (64, 64)
 _PAPER_CROP = 128
 _BOX = 1.2  # BlazeFace's box is tighter than that of the paper's detector
-_PRIORS = {"hog": (0.45, 0.09), "pixels": (0.55, 0.16)}
+_PRIORS = {"hog": (0.55, 0.065), "pixels": (0.6, 0.11)}
 
 
 class MnfHogCrc(Method):

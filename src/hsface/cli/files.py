@@ -1,0 +1,165 @@
+"""The commands that look at captures, or write new ones."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from hsface.cli.inputs import scan_aloud
+from hsface.cli.options import Face, Json, Overwrite, Reading, Running, Seed
+from hsface.cli.output import progress_bar, say, say_json, tell
+from hsface.errors import HsfaceError, ModelError, ReadError
+
+if TYPE_CHECKING:
+    from hsface.cube import Cube
+
+
+def info(
+    path: Annotated[Path, Argument(metavar="PATH", help="A capture or a dataset.")],
+    *,
+    as_json: Json = False,
+    reading: Reading,
+) -> None:
+    """Say what a capture or a dataset holds, and what is wrong with it."""
+    from hsface.evaluation.survey import survey
+    from hsface.io import read, scan
+
+    dataset = scan(path, reading.options)
+    if len(dataset.captures) == 1 and dataset.layout != "manifest":
+        for problem in dataset.problems:
+            tell(problem)
+        _describe(dataset.captures[0].path, read(dataset.captures[0].path, reading.options), as_json)
+        return
+    with Running().workers(len(dataset.captures)) as workers:
+        found = survey(dataset, reading.options, workers)
+    if as_json:
+        say_json({"path": str(path), **found})
+    else:
+        say(f"{path}: {found['summary']}, layout {found['layout']}")
+        say(f"Captures a person: {min(found['people'].values())} to {max(found['people'].values())}")
+        for key in ("visits", "sizes", "bands"):
+            if found[key]:
+                say(
+                    f"{key.capitalize()}: {', '.join(f'{kind}: {count}' for kind, count in found[key].items())}"
+                )
+        say(f"Problems: {len(found['problems']) or 'none'}")
+        for problem in found["problems"]:
+            say(f"  {problem}")
+    raise Exit(2 if found["unreadable"] else 0)
+
+
+def _describe(path: Path, cube: "Cube", as_json: bool) -> None:
+    from hsface.bands import Bands
+
+    bands, bad = Bands.of(cube), [index + 1 for index in cube.bad_bands]
+    if as_json:
+        record = {"shape": cube.data.shape, "wavelengths": bands.wavelengths, "dtype": cube.data.dtype.name}
+        say_json({"path": str(path), **record, "bad_bands": bad})
+    else:
+        marked = f", bad bands {', '.join(map(str, bad))}" if bad else ""
+        say(
+            f"{path}: {cube.data.shape[0]} x {cube.data.shape[1]} pixels, {bands}, {cube.data.dtype.name}{marked}"
+        )
+
+
+def inspect(
+    capture: Annotated[Path, Argument(metavar="CAPTURE")],
+    *,
+    out: Annotated[Path, Option(metavar="FILE.html", help="The page to write.")],
+    face: Face = None,
+    reading: Reading,
+) -> None:
+    """Write an HTML page that shows a capture as the methods see it."""
+    from hsface import methods
+    from hsface.io import read
+    from hsface.report.capture import write_inspection
+
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise HsfaceError(f"{out}: --out takes a name that ends in .html")
+    choice = methods.create(methods.DEFAULT, {"face": face or "only"}).face
+    if problem := write_inspection(read(capture, reading.options), capture.resolve().name, out, choice):
+        tell(f"{capture}: {problem}")
+    say(str(out))
+
+
+def convert(
+    source: Annotated[Path, Argument(metavar="IN")],
+    target: Annotated[
+        Path, Argument(metavar="OUT", help="Its ending gives the format: .hdr, .tif, .npy or .npz.")
+    ],
+    *,
+    overwrite: Overwrite = False,
+    reading: Reading,
+) -> None:
+    """Write a capture as ENVI, TIFF or NumPy."""
+    from hsface.io import read, write
+
+    cube = read(source, reading.options)
+    write(cube, target, overwrite=overwrite)
+    if target.suffix.lower() == ".npy" and cube.wavelengths is not None:
+        tell(f"{target}: .npy holds no wavelengths, unlike .npz")
+    say(str(target))
+
+
+def simulate(
+    photos: Annotated[Path, Argument(metavar="PHOTOS", help="A photograph, or a folder a person of them.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="The folder for the ENVI cubes.")],
+    *,
+    band_set: Annotated[
+        str, Option(metavar="SET", help="visible, nir, visible+nir, or FIRST:LAST:STEP in nm.")
+    ] = "visible",
+    mask: Annotated[bool, Option("--mask", help="Cover nose and mouth with cloth.")] = False,
+    glasses: Annotated[bool, Option("--glasses", help="Cover the eyes with dark glasses.")] = False,
+    gallery: Annotated[
+        int,
+        Option(
+            metavar="N",
+            min=0,
+            help="Put each person's first N, uncovered, in OUT/gallery, and the rest in OUT/probe.",
+        ),
+    ] = 0,
+    noise: Annotated[float, Option(metavar="X", help="Sensor noise, as a multiple of the usual.")] = 1.0,
+    motion: Annotated[float, Option(metavar="PIXELS", help="Head motion from band to band.")] = 0.4,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make simulated cubes from photographs, with a model of skin."""
+    from dataclasses import replace
+
+    from hsface.evaluation.simulate import Simulator, wavelengths_of
+    from hsface.io import ReadOptions, read, write
+
+    covered = Simulator(wavelengths_of(band_set), noise, motion, mask, glasses, seed)
+    captures = scan_aloud(photos, ReadOptions(folders="photos")).captures
+    seen: Counter[str] = Counter()
+    written: set[Path] = set()
+    with progress_bar(len(captures)) as advance:
+        for capture in captures:
+            seen[capture.person] += 1
+            enrolled = seen[capture.person] <= gallery
+            # A manifest's name for a person could be a path.
+            folder = (
+                out
+                / ("gallery" if enrolled else "probe" if gallery else "")
+                / _as_folder_name(capture.person)
+            )
+            target = folder / f"{capture.path.stem}.hdr"
+            target = (
+                target.with_stem(f"{target.stem}-{seen[capture.person]}") if target in written else target
+            )
+            try:
+                simulator = replace(covered, mask=False, glasses=False) if enrolled else covered
+                write(simulator(read(capture.path), capture.person), target, overwrite=overwrite)
+                written.add(target)
+            except ModelError:
+                raise
+            except HsfaceError as error:
+                tell(str(error) if isinstance(error, ReadError) else f"{capture.path}: {error}")
+            advance(1)
+    say(f"{out}: {len(written)} simulated cubes")
+    raise Exit(2 if len(written) < len(captures) else 0)
+
+
+def _as_folder_name(person: str) -> str:
+    return person.replace("/", "_").replace("\\", "_") if person.strip(".") else "_" * len(person)

@@ -1,0 +1,150 @@
+"""Options that several commands share, in groups."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from hsface.cli.output import progress_bar
+from hsface.errors import HsfaceError
+
+if TYPE_CHECKING:
+    from hsface.evaluation.protocols import Protocol
+    from hsface.io import Capture, ReadOptions
+    from hsface.workers import Workers
+
+Json = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that are already there.")]
+Report = Annotated[
+    Path | None, Option(metavar="DIR", help="Write an HTML report, its plots and the scores here.")
+]
+Fmr = Annotated[float, Option(metavar="RATE", help="The share of strangers that may come out as a match.")]
+Seed = Annotated[int, Option(metavar="S", help="The seed of all random choices.")]
+Repeats = Annotated[int, Option(metavar="R", help="How often a random split is drawn.")]
+Face = Annotated[
+    str | None,
+    Option(
+        metavar="WHICH",
+        help="Of several faces, the largest, left or right; or cropped, if the frame is the face.",
+    ),
+]
+
+
+@dataclass
+class Reading:
+    bands: Annotated[
+        str | None, Option(metavar="RANGES", help="Keep only these bands: 7-30, or 450-680nm.")
+    ] = None
+    wavelengths: Annotated[
+        str | None, Option(metavar="NM", help="The bands' centres: 400:700:10, or a list.")
+    ] = None
+    dark: Annotated[Path | None, Option(metavar="FILE", help="A dark reference.")] = None
+    white: Annotated[Path | None, Option(metavar="FILE", help="A white reference.")] = None
+    variable: Annotated[str | None, Option(metavar="NAME", help="The array to take from a .mat or .npz.")] = (
+        None
+    )
+    band_axis: Annotated[
+        int | None, Option(metavar="0|1|2", help="The axis of a bare array that holds the bands.")
+    ] = None
+    folders: Annotated[
+        str, Option(metavar="KIND", help="What numbered images are: bands, photos or auto.")
+    ] = "auto"
+
+    @property
+    def options(self) -> "ReadOptions":
+        from hsface.io import ReadOptions
+
+        return ReadOptions(**asdict(self))
+
+
+@dataclass
+class Tuning:
+    face: Face = None
+    pairs: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the method. Repeatable.")
+    ] = None
+    embedder: Annotated[
+        str | None,
+        Option(metavar="NETWORK", help="Add a face network to fusion: sface, or an SFace or dlib file."),
+    ] = None
+
+    @property
+    def settings(self) -> dict[str, str]:
+        if malformed := [pair for pair in self.pairs or () if "=" not in pair]:
+            raise HsfaceError(f"--set takes KEY=VALUE, got {malformed[0]!r}")
+        named = {key: value for key, value in (("face", self.face), ("embedder", self.embedder)) if value}
+        return dict(pair.split("=", 1) for pair in self.pairs or ()) | named
+
+
+@dataclass
+class Running:
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Processes to use; all cores if not given.")
+    ] = None
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Extract on this Dask cluster.")] = None
+
+    @contextmanager
+    def workers(self, total: int | None) -> Iterator["Workers"]:
+        """Workers that move a progress bar."""
+        from hsface.workers import Workers
+
+        with progress_bar(total) as advance:
+            yield Workers(self.jobs, self.scheduler, advance)
+
+
+@dataclass
+class Splitting:
+    split: Annotated[
+        str | None,
+        Option(metavar="KIND", help="first, random (the default), visit, kfold, loo, or a manifest's roles."),
+    ] = None
+    train: Annotated[
+        int | None, Option(metavar="N", help="Captures a person to enrol, or visits; 1 if not given.")
+    ] = None
+    repeats: Repeats = 10
+    folds: Annotated[int, Option(metavar="K", help="The number of parts for kfold.")] = 5
+    seed: Seed = 0
+    probes: Annotated[
+        Path | None, Option(metavar="DIR", help="Probe with these, and enrol all of DATASET.")
+    ] = None
+    strangers: Annotated[
+        Path | None, Option(metavar="DIR", help="Captures of people who are not enrolled.")
+    ] = None
+
+    def protocol(self, captures: Sequence["Capture"]) -> "Protocol":
+        from hsface.evaluation.protocols import Protocol
+        from hsface.evaluation.run import default_split
+
+        if self.probes and (self.split or self.train is not None):
+            raise HsfaceError(
+                "--probes enrols all of the dataset, so it goes with neither --split nor --train"
+            )
+        split = self.split or (default_split(captures) if self.train is None else "random")
+        return Protocol(split, 1 if self.train is None else self.train, self.repeats, self.folds, self.seed)
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of each dataclass parameter as options, and hand them to the command as one."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command, assigned=("__name__", "__doc__"))
+    def flat(**values: Any) -> None:
+        grouped = {
+            name: group(**{key: values.pop(key) for key in fields[name]}) for name, group in groups.items()
+        }
+        command(**values, **grouped)
+
+    parameters = [p for name, p in own.items() if name not in groups] + [
+        p for each in fields.values() for p in each.values()
+    ]
+    del flat.__wrapped__
+    flat.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
+    flat.__annotations__ = {p.name: p.annotation for p in parameters}
+    return flat

@@ -1,0 +1,60 @@
+"""Printing: results to standard output, all else to standard error. Users' text stays text."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+
+def plain(text: str) -> str:
+    """The text with anything that a terminal would act on spelt out."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def say(line: str = "") -> None:
+    print(plain(line), flush=True)
+
+
+def tell(message: str) -> None:
+    print(plain(message), file=sys.stderr, flush=True)
+
+
+def say_json(record: dict[str, Any]) -> None:
+    print(json.dumps(record, allow_nan=False), flush=True)
+
+
+def say_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], note: str = "") -> None:
+    """Columns as wide as their cells, never cut or wrapped, so that the table can be piped."""
+    from rich.cells import cell_len
+
+    lines = [[plain(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    say(title)
+    for line in lines:
+        say(
+            "  ".join(
+                cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
+            ).rstrip()
+        )
+    if note:
+        say(note)
+    say()
+
+
+@contextmanager
+def progress_bar(total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, and nothing in a log."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+
+    with Progress(
+        *(BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn()),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=total == 1 or not sys.stderr.isatty(),
+    ) as progress:
+        task = progress.add_task("", total=total)
+        yield lambda count: progress.advance(task, count)

@@ -1,0 +1,1 @@
+"""Protocols, metrics, the papers' experiments, and simulated data to run them on."""

@@ -1,0 +1,143 @@
+"""Tables 2 and 3 and Figures 6 and 7 of the MNF + HOG + CRC paper."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from hsface import methods
+from hsface.cube import Cube
+from hsface.evaluation.findings import Chart, Findings, Table, percent
+from hsface.evaluation.protocols import Protocol
+from hsface.evaluation.result import Result
+from hsface.evaluation.run import Bench
+from hsface.methods.base import Template
+from hsface.methods.mnf_hog_crc import MnfHogCrc
+
+_VARIANTS = {
+    "MNF10": ("mnf", "pixels"),
+    "MNF10 + HOG": ("mnf", "hog"),
+    "ALL": ("all", "pixels"),
+    "ALL + HOG": ("all", "hog"),
+}
+_VOTINGS = {"none": "without voting", "partial": "partial voting", "full": "full voting"}
+_BASELINES = (
+    "spectral-angle",
+    "spectral-signature",
+    "eigenfaces",
+    "gabor-3d",
+    "pls",
+    "log-polar-crc",
+    "band-fusion-pls",
+)
+_SETS = ("PolyU-HSFD", "CMU-HSFD")
+# Mean and standard deviation in %, on those two sets.
+_PAPER = {
+    "spectral-angle": ((25.4, 4.4), (38.1, 1.9)),
+    "spectral-signature": ((24.6, 3.9), (38.1, 1.9)),
+    "eigenfaces": ((76.5, 4.5), (82.6, 4.1)),
+    "gabor-3d": ((91.3, 2.1), (91.6, 2.9)),
+    "pls": ((89.2, 3.9), (93.1, 2.5)),
+    "log-polar-crc": ((94.6, 2.5), (95.6, 1.7)),
+    "band-fusion-pls": ((95.2, 1.6), (99.1, 0.6)),
+    "MNF10, without voting": ((88.27, 2.43), (88.27, 2.06)),
+    "MNF10, partial voting": ((89.05, 2.53), (95.44, 2.34)),
+    "MNF10 + HOG, without voting": ((90.95, 2.51), (92.05, 1.50)),
+    "MNF10 + HOG, partial voting": ((94.60, 2.92), (97.77, 1.52)),
+    "ALL, without voting": ((88.92, 3.05), (90.94, 1.51)),
+    "ALL, partial voting": ((90.00, 3.89), (94.95, 1.57)),
+    "ALL + HOG, without voting": ((93.39, 2.79), (97.02, 0.68)),
+    "ALL + HOG, partial voting": ((95.40, 2.64), (98.06, 0.79)),
+}
+
+
+class _AllVariants(MnfHogCrc):
+    """The four variants' features from one denoised crop."""
+
+    def extract(self, cube: Cube) -> Template:
+        face = self.crop_face(cube)
+        return {name: self.variant(name).describe(face) for name in _VARIANTS}
+
+    def variant(self, name: str, voting: str = "partial") -> MnfHogCrc:
+        bands, features = _VARIANTS[name]
+        return MnfHogCrc(face=self.face, crop=self.crop).with_settings(
+            {"bands": bands, "features": features, "voting": voting}
+        )
+
+
+def reproduce(bench: Bench, layout: str, face: str) -> Findings:
+    bench = _papers_protocol(bench, layout)
+    source = _AllVariants(crop="paper").with_settings({"face": face})
+    extracted = bench.extract(source)
+
+    def run(variant: str, voting: str, last: int | None = None) -> Result:
+        own = [
+            replace(item, template={"features": item.template[variant][:last]}) if item.template else item
+            for item in extracted
+        ]
+        return bench.score(source.variant(variant, voting), own)
+
+    results = {
+        f"{name}, {_VOTINGS[voting]}": run(name, voting)
+        for name, voting in product(_VARIANTS, ("none", "partial"))
+    }
+    table3, titled = list(results), results["MNF10 + HOG, partial voting"]
+    results |= {name: bench.run(methods.create(name, {"face": face})) for name in _BASELINES}
+    table2 = [*_BASELINES, "ALL + HOG, partial voting"]
+    counts = range(1, 1 + next(len(item.template["MNF10"]) for item in extracted if item.template))
+    curves = {
+        label: [run("MNF10 + HOG", voting, last).rank1[0] for last in counts]
+        for voting, label in _VOTINGS.items()
+    }
+
+    which = _papers_set(bench, layout, next(item.bands.count for item in extracted if item.bands))
+
+    def row(name: str) -> dict[str, Any]:
+        ours = {"method": name, "rank1": results[name].rank1[0], "rank1_std": results[name].rank1[1]}
+        return (
+            ours
+            if which is None
+            else ours | {"paper": _PAPER[name][which][0] / 100, "paper_std": _PAPER[name][which][1] / 100}
+        )
+
+    def table(title: str, names: list[str]) -> Table:
+        header = ["Method", "Ours"] + ([] if which is None else [f"Paper, {_SETS[which]}"])
+        cells = [
+            [r["method"], percent(r["rank1"], r["rank1_std"]), percent(r.get("paper"), r.get("paper_std", 0))]
+            for r in map(row, names)
+        ]
+        return Table(f"{title}, rank-1 %: {bench.protocol}", header, [line[: len(header)] for line in cells])
+
+    record = {
+        "experiment": "mnf-hog-crc",
+        "papers_dataset": None if which is None else _SETS[which],
+        "table2": list(map(row, table2)),
+        "table3": list(map(row, table3)),
+        "voting_curves": curves,
+    }
+    by_count = [[str(n), *(percent(rates[n - 1]) for rates in curves.values())] for n in counts]
+    tables = [
+        table("Table 2", table2),
+        table("Table 3", table3),
+        Table("Figures 6 and 7, rank-1 %", ["MNF bands", *curves], by_count),
+    ]
+    series = {label: (list(counts), [100 * rate for rate in rates]) for label, rates in curves.items()}
+    chart = Chart("voting", "Voting (Figures 6 and 7)", "MNF bands", "Rank-1, %", series)
+    return Findings("MNF + HOG + CRC: the paper's experiments", [record], tables, [chart], [titled])
+
+
+def _papers_protocol(bench: Bench, layout: str) -> Bench:
+    """PolyU's first 25 people without its noisiest bands; two captures enrolled, or one as for CMU."""
+    captures, options = bench.captures, bench.options
+    if layout == "polyu":
+        first = list(dict.fromkeys(capture.person for capture in captures))[:25]
+        captures = [capture for capture in captures if capture.person in first]
+        options = replace(options, bands=options.bands or "7-30")
+    train = 2 if layout == "polyu" or min(Counter(capture.person for capture in captures).values()) > 2 else 1
+    protocol = Protocol("random", train, bench.protocol.repeats, seed=bench.protocol.seed)
+    return replace(bench, captures=captures, options=options, protocol=protocol)
+
+
+def _papers_set(bench: Bench, layout: str, n_bands: int) -> int | None:
+    size = len({capture.person for capture in bench.captures}), len(bench.captures), n_bands
+    return 0 if layout == "polyu" and size == (25, 113, 24) else 1 if size == (48, 147, 65) else None

@@ -1,0 +1,107 @@
+"""Which captures are enrolled, and which are probes. A split knows nothing of methods."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hsface.errors import HsfaceError
+from hsface.io import Capture
+from hsface.io.names import natural_key
+
+KINDS = ("first", "random", "visit", "kfold", "loo", "roles")
+
+
+@dataclass(frozen=True)
+class Split:
+    """Indices of captures. A probe whose person has nothing in `gallery` is a stranger."""
+
+    gallery: list[int]
+    probes: list[int]
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """A rule for splitting a dataset.
+
+    Attributes
+    ----------
+    split : {"first", "random", "visit", "kfold", "loo", "roles"}
+        Enrol each person's first `train` captures, or as many at random; enrol the first `train` visits; probe
+        with each of `folds` parts in turn, or with each capture in turn; or follow the captures' roles.
+    repeats : int
+        How often a random split is drawn.
+    """
+
+    split: str = "random"
+    train: int = 1
+    repeats: int = 10
+    folds: int = 5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.split not in KINDS:
+            raise HsfaceError(f"--split takes {', '.join(KINDS)}, got {self.split!r}")
+        if self.train < 1 or self.repeats < 1 or self.folds < 2 or self.seed < 0:
+            raise HsfaceError(
+                "--train and --repeats must be at least 1, --folds at least 2, and --seed at least 0"
+            )
+
+    def splits(self, captures: Sequence[Capture]) -> list[Split]:
+        known = [index for index, capture in enumerate(captures) if capture.role != "stranger"]
+        by_person = defaultdict(list)
+        for index in known:
+            by_person[captures[index].person].append(index)
+        strangers = [index for index, capture in enumerate(captures) if capture.role == "stranger"]
+        if both := sorted({captures[index].person for index in strangers} & set(by_person)):
+            raise HsfaceError(f"{both[0]!r} is among both the strangers and the people to be recognised")
+
+        splits = []
+        for probes in self._probe_sets(captures, known, list(by_person.values())):
+            gallery = sorted(set(known) - set(probes))
+            if gallery and probes:
+                splits.append(Split(gallery, sorted(probes) + strangers))
+        if not splits:
+            raise HsfaceError(f"the split ({self}) leaves nothing to enrol, or no probe")
+        return splits
+
+    def __str__(self) -> str:
+        return {
+            "first": f"each person's first {self.train} enrolled",
+            "random": f"{self.train} of each person enrolled at random, {self.repeats} times, seed {self.seed}",
+            "visit": f"the first {self.train} visit(s) enrolled",
+            "kfold": f"{self.folds}-fold, seed {self.seed}",
+            "loo": "leave one out",
+            "roles": "gallery and probes as given",
+        }[self.split]
+
+    def _probe_sets(
+        self, captures: Sequence[Capture], known: list[int], people: list[list[int]]
+    ) -> list[list[int]]:
+        rng = np.random.default_rng(self.seed)
+        repeated = [own for own in people if len(own) > 1]  # the others are always enrolled
+        if self.split == "first":
+            return [[index for own in people for index in own[self.train :]]]
+        if self.split == "random":
+            return [
+                [i for own in people for i in rng.permutation(own)[self.train :].tolist()]
+                for _ in range(self.repeats)
+            ]
+        if self.split == "kfold":
+            dealt = [index for own in repeated for index in rng.permutation(own).tolist()]
+            return [dealt[fold :: self.folds] for fold in range(self.folds)]
+        if self.split == "loo":
+            return [[index] for own in repeated for index in own]
+        column = "visit" if self.split == "visit" else "role"
+        if missing := [captures[index] for index in known if getattr(captures[index], column) is None]:
+            raise HsfaceError(
+                f"{missing[0].path}: it has no {column}: give a manifest with a {column} column"
+            )
+        if self.split == "roles":
+            return [[index for index in known if captures[index].role == "probe"]]
+        later = sorted(
+            {str(captures[index].visit) for index in known}, key=lambda visit: natural_key(Path(visit))
+        )[self.train :]
+        return [[index for index in known if captures[index].visit in later]]
