@@ -43,6 +43,10 @@ def reject_rate_at(far: np.ndarray, frr: np.ndarray, target: float, n_impostors:
 def rate_interval(hits: np.ndarray, people: np.ndarray, seed: int) -> list[float]:
     """A 95 % interval for the mean of `hits`, resampling whole people, since one person's probes go together."""
     labels = np.unique(people, return_inverse=True)[1]
+    if hits.all() or not hits.any():
+        # Every resample would agree. This is the exact binomial bound, with each person as one trial.
+        bound = 0.025 ** (1 / int(labels.max() + 1))
+        return [bound, 1.0] if hits.all() else [0.0, 1 - bound]
     draws = _draws(labels.max() + 1, seed)
     return np.percentile(
         draws @ np.bincount(labels, hits) / (draws @ np.bincount(labels)), [2.5, 97.5]

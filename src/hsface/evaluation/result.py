@@ -134,9 +134,10 @@ class Result:
         pairs = _distinct(self.probes) * (len(self.people) - 1)
         rejected = {far: metrics.reject_rate_at(*self.error_rates, far, pairs) for far in FARS}
         by_person = [self.genuine_and_impostor(person) for person in np.unique(self.truth)]
+        eer = metrics.equal_error_rate(*self.error_rates)
         return {
-            "eer": metrics.equal_error_rate(*self.error_rates),
-            "eer_interval": metrics.eer_interval(by_person, self.protocol.seed),
+            "eer": eer,
+            "eer_interval": metrics.eer_interval(by_person, self.protocol.seed) if eer else None,
             "tar_at_far": {str(far): None if rate is None else 1 - rate for far, rate in rejected.items()},
         }
 

@@ -62,13 +62,12 @@ class Simulator:
         rng = np.random.default_rng([self.seed, int(photograph.digest()[:8], 16)])
         light, landmarks = _frame(photograph, rng)
         own = np.random.default_rng([self.seed, zlib.crc32(person.encode(errors="replace"))])
-        scene = self._reflectance(light, landmarks, own, rng)
+        scene = self._reflectance(light, landmarks, self.skin(landmarks, own, rng))
         # Covers draw from a stream of their own, so that a covered capture is otherwise the same.
         return self._expose(self._cover(scene, landmarks, rng.spawn(1)[0]), rng)
 
-    def _reflectance(
-        self, light: np.ndarray, landmarks: np.ndarray, own: np.random.Generator, today: np.random.Generator
-    ) -> np.ndarray:
+    def skin(self, landmarks: np.ndarray, own: np.random.Generator, today: np.random.Generator) -> np.ndarray:
+        """Skin's reflectance at each pixel. `own` draws what a person keeps, and `today` what changes."""
         nm = self.wavelengths
         skin = {
             "melanin": 0.04 * 12 ** own.random() * today.lognormal(0, 0.04),
@@ -88,7 +87,10 @@ class Simulator:
             if "cheek" in name or name in ("lips", "nose_tip")
         ]
         flush = cv2.GaussianBlur(np.isin(labels, rosy).astype(np.float32), (0, 0), 4)[..., None]
+        return pale + flush * (flushed - pale)
 
+    def _reflectance(self, light: np.ndarray, landmarks: np.ndarray, skin: np.ndarray) -> np.ndarray:
+        nm, labels = self.wavelengths, regions.label_image(landmarks, SHAPE)
         grey = light.mean(axis=2)
         shading = grey / max(float(np.median(grey[labels >= 0])), 1e-6)
         forehead = landmarks[[10, 67, 297], :2] + 0.3 * (landmarks[10, :2] - landmarks[6, :2])
@@ -101,7 +103,7 @@ class Simulator:
 
         channels = np.array([np.interp(nm, [460, 545, 605], unit) for unit in np.eye(3)[::-1]])
         rest = 0.6 * np.broadcast_to(light, (*SHAPE, 3)) @ channels
-        return is_skin * shading[..., None] * (pale + flush * (flushed - pale)) + (1 - is_skin) * rest
+        return is_skin * shading[..., None] * skin + (1 - is_skin) * rest
 
     def _cover(self, scene: np.ndarray, landmarks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         nm = self.wavelengths

@@ -7,7 +7,7 @@ import numpy as np
 from hsface.face import networks
 from hsface.face.locate import Face, eye_centres, mesh_view
 from hsface.imaging import geometry
-from hsface.imaging.blend import band_noise, blend, blend_weights, tone_map
+from hsface.imaging.blend import band_noise, blend, blend_weights, clipped_share, tone_map
 from hsface.imaging.register import register_bands
 
 SHAPE = (192, 160)
@@ -27,6 +27,8 @@ class Chip:
         Their blend, still linear.
     noise : ndarray of shape (bands,)
         Each band's noise in one pixel of the chip, were those pixels independent.
+    clipped : ndarray of shape (bands,)
+        The share of the face's pixels that lie at the end of the sensor's range.
     valid : ndarray of bool, of shape (192, 160)
         The pixels that lie inside the capture.
     landmarks : ndarray of shape (468, 3)
@@ -37,6 +39,7 @@ class Chip:
     bands: np.ndarray
     image: np.ndarray
     noise: np.ndarray
+    clipped: np.ndarray
     valid: np.ndarray
     landmarks: np.ndarray
     presence: float
@@ -65,10 +68,16 @@ def cut_chip(bands: np.ndarray, face: Face, *, register: bool = True) -> Chip:
         for index, motion in enumerate(motions):
             cut[index] = geometry.sample(bands[index], to_capture @ motion, SHAPE)
     # Noise is measured on the capture's own pixels, since resampling smooths it unevenly.
-    left, top = np.clip(face.landmarks[:, :2].min(axis=0), 0, np.array(bands.shape[:0:-1]) - 1).astype(int)
-    right, bottom = np.maximum(face.landmarks[:, :2].max(axis=0), 0).astype(int) + 1
-    box = bands[:, top:bottom, left:right]
+    box = bands[:, *geometry.bounds(face.landmarks[:, :2], bands.shape[1:])]
     image, noise = blend(cut, blend_weights(box)), band_noise(box) / geometry.scale_of(to_capture)
     rough = geometry.apply(np.linalg.inv(to_capture), face.landmarks[:, :2])
     landmarks, presence = networks.mesh(tone_map(image), mesh_view(rough))
-    return Chip(cut, image, noise, geometry.in_frame(bands.shape[1:], to_capture, SHAPE), landmarks, presence)
+    return Chip(
+        cut,
+        image,
+        noise,
+        clipped_share(box),
+        geometry.in_frame(bands.shape[1:], to_capture, SHAPE),
+        landmarks,
+        presence,
+    )

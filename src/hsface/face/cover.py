@@ -19,8 +19,8 @@ _NEVER_SKIN = named("eyebrow", "lips")
 _TRUST = np.select(
     [named("glabella"), named("mid_lower", "inner_lower"), _NEVER_SKIN, _LOWER], [4, 2, 0, 0.4], default=0.8
 )
-_AGREES = 6.0
-_DIFFERS = 13.0
+_SUSPECT, _AGREES, _DIFFERS = 5.0, 6.0, 13.0  # distances between spectra
+_SURELY_COVERED = 9.0  # the mesh's presence logit
 _DARK_GLASS = np.log(0.2)
 
 
@@ -38,11 +38,11 @@ def visible_regions(spectra: Spectra, wavelengths: Wavelengths, presence: float)
     # Masks and glasses come in one piece, and need less proof when the mesh, too, sees something amiss.
     doubted = presence < OPEN_PRESENCE
     dark = level < np.percentile(level[skin], 75) + _DARK_GLASS
-    if doubted and (dark | covered)[_EYES].sum() >= 2:
-        covered |= _EYES
-    grey = spectra.values.shape[1] == 1
-    if (doubted and (grey or np.mean(distance[_LOWER] > _AGREES - 1) > 0.4)) or covered[_LOWER].mean() > 0.7:
-        covered |= _LOWER
+    glasses = doubted and (dark | covered)[_EYES].sum() >= 2
+    # Some cloth passes for skin, in the infrared above all. Then the mesh alone has to tell of it.
+    unexplained = spectra.values.shape[1] == 1 or (not glasses and presence < _SURELY_COVERED)
+    mask = doubted and (unexplained or np.mean(distance[_LOWER] > _SUSPECT) > 0.4)
+    covered |= _EYES & glasses | _LOWER & (mask or covered[_LOWER].mean() > 0.7)
 
     covered[named("lips")] |= covered[named("upper_lip", "chin")].all()
     for side in ("left", "right"):

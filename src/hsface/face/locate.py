@@ -43,7 +43,8 @@ class Face:
 
     @property
     def evidence(self) -> float:
-        return self.box.logit + self.presence / 5
+        """Both networks' word. The mesh's doubt is capped, since a mask alone can cause it."""
+        return self.box.logit + max(self.presence / 5, -1)
 
     @property
     def tilt(self) -> float:
@@ -98,11 +99,17 @@ def find_faces(picture: np.ndarray) -> list[Face]:
             _add(faces, variant, networks.detect(variant, next(_views(picture, max(picture.shape), 0.0))))
             if _any_clear(faces):
                 break
-        faces = faces or _search(variant, 0.0)
+    if not faces:
+        blurred = cv2.GaussianBlur(picture, (0, 0), np.clip(max(picture.shape[:2]) / 100, 2, 3))
+        faces = [
+            face for face in _search(blurred, 0.0) if face.evidence > _CLEAR_EVIDENCE
+        ]  # through heavy noise
     for angle in (np.pi / 2, -np.pi / 2, np.pi):
         if any(face.presence > OPEN_PRESENCE for face in faces):
             break
-        turned = _search(picture, angle, tiled=not faces and angle != np.pi)
+        turned = _search(
+            picture, angle, not faces and angle != np.pi, faces[0].box.logit if faces else -np.inf
+        )
         # Most faces are upright, and a mask over dark glasses can pass for hair over eyes.
         margin = 3 if angle == np.pi else 1.5
         if turned and turned[0].evidence > margin + (faces[0].evidence if faces else 0):
@@ -111,12 +118,11 @@ def find_faces(picture: np.ndarray) -> list[Face]:
 
 
 def _variants(picture: np.ndarray) -> Iterator[np.ndarray]:
-    """The picture brightened and equalised, for a covered or dim face, and then blurred, for a noisy one."""
+    """The picture brightened and equalised, which brings out a covered or dim face."""
     yield np.sqrt(picture)
     grey = np.atleast_3d(picture).mean(axis=2)
     yield cv2.equalizeHist((255 * grey).astype(np.uint8)).astype(np.float32) / 255
     yield np.sqrt(np.sqrt(grey))
-    yield cv2.GaussianBlur(picture, (0, 0), np.clip(max(picture.shape[:2]) / 100, 2, 3))
 
 
 def _any_clear(faces: list[Face]) -> bool:
@@ -127,13 +133,16 @@ def _centre(picture: np.ndarray) -> np.ndarray:
     return (np.array(picture.shape[1::-1]) - 1) / 2
 
 
-def _search(picture: np.ndarray, angle: float, tiled: bool = True) -> list[Face]:
+def _search(
+    picture: np.ndarray, angle: float, tiled: bool = True, least_logit: float = -np.inf
+) -> list[Face]:
     """Look at the whole frame, then at ever smaller tiles, while they could hold a face that matters."""
     faces: list[Face] = []
     width, least = _PADDING * max(picture.shape[:2]), _LEAST_EVIDENCE
     while True:
         views = _views(picture, width, angle)
-        _add(faces, picture, [box for view in views for box in networks.detect(picture, view)], least)
+        boxes = [box for view in views for box in networks.detect(picture, view) if box.logit > least_logit]
+        _add(faces, picture, boxes, least)
         sizes = [face.box.size for face in faces if face.evidence > _CLEAR_EVIDENCE]
         smallest = max(max(sizes, default=0) / 3, max(picture.shape[:2]) / 25)
         if not tiled or width <= max(_VIEW_PER_FACE * smallest, _PADDING * _SMALLEST_VIEW):

@@ -5,7 +5,7 @@ import numpy as np
 from hsface.face.spectra import Wavelengths, lamp_covariance, skin_covariance, whitener
 
 _LEAST_BANDS = 10
-_INK_LIMIT = 4.5
+_INK_LIMIT = 3.8
 
 
 class SkinCheck:
@@ -30,8 +30,12 @@ class SkinCheck:
         """How far the spectrum is from skin, as a share of the limit: above one, it is not skin."""
         if not self.applies or np.isnan(spectrum[0]):
             return 0.0
-        whiten = whitener(self.covariance + np.diag(variance / 2))
-        nearest = np.linalg.norm((self.enrolled - spectrum) @ whiten, axis=1).min() / np.sqrt(2)
+        # Clipping lifts all the dim bands together, and in the violet that would look like ink.
+        lift = 3 * np.sqrt(np.minimum(variance, 0.25))
+        whiten = whitener(self.covariance + np.diag(variance / 2) + np.outer(lift, lift))
+        nearest = np.linalg.norm(
+            (self.enrolled - spectrum) @ whiten.astype(np.float32), axis=1
+        ).min() / np.sqrt(2)
         ink = self.ink @ whiten
         inky = (spectrum - self.typical) @ whiten @ ink / max(np.linalg.norm(ink), 1)
         # The fewer people are enrolled, the less of skin's range they show.

@@ -28,7 +28,9 @@ class SkinMatcher:
             ratios, axes = np.linalg.eigh(whiten.T @ self.between @ whiten)
             gains = np.maximum(ratios, 0) / (ratios + 1)
             squares[zone] = (
-                ((self.enrolled[zone] - spectra[zone]) @ (whiten @ axes)) ** 2 @ gains / max(gains.sum(), 1)
+                ((self.enrolled[zone] - spectra[zone]) @ (whiten @ axes).astype(np.float32)) ** 2
+                @ gains
+                / max(gains.sum(), 1)
             )
         shared = (~np.isnan(squares)).sum(axis=0)
         mean = np.where(shared, np.nansum(squares, axis=0) / np.maximum(shared, 1), _NO_SAY)

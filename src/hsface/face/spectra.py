@@ -52,8 +52,9 @@ def region_spectra(chip: Chip, labels: np.ndarray, bad_bands: tuple[int, ...] = 
             pixels = pixels[np.argsort(image[pixels])][len(pixels) * 3 // 10 : len(pixels) * 8 // 10]
             mean = np.maximum(bands[:, pixels].mean(axis=1, dtype=float), floor)
             noisiness = np.minimum(chip.noise / mean, 3)
-            # A band that drowns in noise is biased too, by the sensor's clipping at zero, and no mean cures that.
-            values[region], variances[region] = np.log(mean), noisiness**2 / len(pixels) + noisiness**8 / 200
+            # Clipping, in the dark or in the glare, biases a band, and no number of pixels cures that.
+            bias = noisiness**4 / 14 + 0.7 * chip.clipped
+            values[region], variances[region] = np.log(mean), noisiness**2 / len(pixels) + bias**2
     variances[:, list(bad_bands)] = 100  # so unsure that they count for nothing
     return Spectra(values, variances)
 

@@ -20,7 +20,8 @@ _FOCUS[:, [0, -1]] = 0.6
 _FOCUS[np.ix_([0, -2, -1], [0, -1])] = 0.2
 _LEAST_BLOCKS = 10
 _SAMPLE = 1000  # captures that are enough to learn the mean face from
-_CHUNK = 128  # captures compared at once, to stay in the processor's cache
+_KEPT = 24  # of a block's 32 whitened directions; the rest hold little but noise
+_CHUNK = 256  # captures compared at once, to stay in the processor's cache
 
 
 def describe(frontal: np.ndarray) -> np.ndarray:
@@ -90,17 +91,21 @@ class BlockMatcher:
             # Few captures say little about one block, so each borrows from all the others.
             variances, axes = np.linalg.eigh(0.6 * own + 0.4 * own.mean(axis=0))
             whiten = axes / np.sqrt(variances + 0.1 * variances.mean(axis=1, keepdims=True) + 1e-3)[:, None]
+            whiten = whiten[..., -_KEPT:]
             self.projection, self.typical = self.projection @ whiten, (typical[:, None] @ whiten)[:, 0]
-        self.units = self._units(blocks.transpose(1, 0, 2)).transpose(0, 2, 1)
+        chunks = (
+            blocks[start : start + _CHUNK].transpose(1, 0, 2) for start in range(0, len(blocks), _CHUNK)
+        )
+        self.units = [self._units(chunk).transpose(0, 2, 1).copy() for chunk in chunks]
 
     def compare(self, views: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each enrolled capture, the mean cosine of the blocks, each at its best shift."""
         units = self._units(views.reshape(-1, *views.shape[2:]).transpose(1, 0, 2))
         sides = np.stack([weights, weights.reshape(GRID)[:, ::-1].ravel()], axis=1) * _FOCUS.reshape(-1, 1)
         sums = np.empty((2, self.weights.shape[1]), np.float32)
-        for start in range(0, sums.shape[1], _CHUNK):
-            chunk = np.s_[..., start : start + _CHUNK]
-            best = (units @ self.units[chunk]).reshape(len(units), 2, len(_SHIFTS), -1).max(axis=2)
+        for number, enrolled in enumerate(self.units):
+            chunk = np.s_[:, number * _CHUNK : (number + 1) * _CHUNK]
+            best = (units @ enrolled).reshape(len(units), 2, len(_SHIFTS), -1).max(axis=2)
             sums[chunk] = np.einsum("bsn,bs,bn->sn", best, sides, self.weights[chunk])
         # The floor keeps a few lucky blocks from deciding, where two captures have little in common.
         means = sums / np.maximum(sides.T @ self.weights, _LEAST_BLOCKS)

@@ -11,7 +11,9 @@ from hsface.errors import HsfaceError
 from hsface.methods.base import SMALL_GALLERY
 
 DEFAULT_FMR = 0.01
-_MOST_FREEDOM = 12  # look-alikes make the tail heavier than a normal one, however many people there are
+# Look-alikes give strangers' scores a heavier tail than a normal one. So the degrees of freedom grow more
+# slowly than the gallery, and stop here. Both were set to hold the false-match rate (docs/gallery.md).
+_MOST_FREEDOM = 12
 _PRIOR_FREEDOM = 10
 _PRIOR_WEIGHT = 2
 
@@ -31,7 +33,7 @@ def stranger_chance(likeness: np.ndarray, person: int, prior: tuple[float, float
         freedom = _PRIOR_FREEDOM + n
         spread = np.sqrt(squares / freedom)
     elif n >= 2:
-        mean, freedom = others.mean(), min(n - 1, _MOST_FREEDOM)
+        mean, freedom = others.mean(), min(n - 1, 3 + 0.29 * n, _MOST_FREEDOM)
         spread = others.std(ddof=1) * np.sqrt(1 + 1 / n)
         if n >= 100:  # enough to see the tail itself
             spread = max(spread, (np.partition(others, -5)[-5] - mean) / ndtri(1 - 5 / n))

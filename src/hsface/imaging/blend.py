@@ -17,6 +17,15 @@ def band_noise(bands: np.ndarray, pixels: int = _STATISTICS_PIXELS) -> np.ndarra
     return _noise(*_block_corners(bands, pixels))
 
 
+def clipped_share(bands: np.ndarray) -> np.ndarray:
+    """Each band's share of pixels stuck at its floor or ceiling. What is black in all bands is not counted."""
+    pixels = _block_corners(bands, _STATISTICS_PIXELS)[0]
+    if not pixels.size:
+        return np.zeros(len(bands))
+    low, high = ((pixels == edge(pixels, axis=1, keepdims=True)).mean(axis=1) for edge in (np.min, np.max))
+    return low - low.min() + high - 1 / pixels.shape[1]
+
+
 def blend_weights(bands: np.ndarray) -> np.ndarray:
     """Weights, summing to one, that give the blend its best signal to noise: contrast over noise squared."""
     if len(bands) == 1 or min(bands.shape[1:]) < 2:

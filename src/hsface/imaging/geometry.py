@@ -28,6 +28,13 @@ def whole_frame(frame: tuple[int, ...], shape: tuple[int, int]) -> np.ndarray:
     return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
 
 
+def bounds(points: np.ndarray, frame: tuple[int, ...]) -> tuple[slice, slice]:
+    """The rows and columns of an image of shape `frame` that hold the points: one of each at the least."""
+    left, top = np.clip(points.min(axis=0), 0, np.array(frame[1::-1]) - 1).astype(int)
+    right, bottom = np.maximum(points.max(axis=0), 0).astype(int) + 1
+    return slice(top, bottom), slice(left, right)
+
+
 def fit_similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The turn, scale and shift that take `source` nearest to `target`, by least squares."""
     a, b = source[:, 0] + 1j * source[:, 1], target[:, 0] + 1j * target[:, 1]

@@ -17,7 +17,7 @@ from hsface.methods.extraction import Extractor, Source, Template
 from hsface.methods.settings import checked
 
 # With fewer people than this, the gallery alone cannot show what strangers score.
-SMALL_GALLERY = 10
+SMALL_GALLERY = 12
 
 
 @dataclass(frozen=True, eq=False)

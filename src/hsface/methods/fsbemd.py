@@ -1,21 +1,24 @@
 """FSBEMD: split the face into empirical modes, and compare them mode by mode."""
 
+from collections.abc import Callable
 from typing import ClassVar, Literal
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from hsface.classifiers.crc import Crc
 from hsface.classifiers.nearest import People, standardised, unit
 from hsface.cube import Cube
 from hsface.errors import HsfaceError
 from hsface.face.crop import crop_bands
 from hsface.imaging.bemd import bemd
 from hsface.imaging.colour import picture_of
-from hsface.methods.base import Comparison, Matcher, Method, Template
+from hsface.methods.base import SMALL_GALLERY, Comparison, Matcher, Method, Template
 
 Measure = Literal["correlation", "scalar", "frobenius"]
 SHAPE = (112, 92)
-_PRIOR = (0.42, 0.09)  # measured with the default decomposition, and good for no other
+# A stranger's likeness is higher with a wider window, or with the backdrop in the picture.
+_PRIOR, _WARY_PRIOR = (0.3, 0.09), (0.5, 0.1)
 
 
 class Fsbemd(Method):
@@ -56,30 +59,17 @@ class Fsbemd(Method):
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
         measure = ModeMeasure(enrolled["modes"], self.measure)
-        correlation = (
-            measure if self.measure == "correlation" else ModeMeasure(enrolled["modes"], "correlation")
-        )
-        lda = (
-            self._fit_lda(measure(enrolled["modes"]), people)
-            if self.decision == "lda" and len(people) > 1
-            else None
-        )
-
-        prior = (
-            _PRIOR
-            if (self.modes, self.sifts, self.window) == (Fsbemd.modes, Fsbemd.sifts, Fsbemd.window)
-            else None
-        )
+        use_lda = self.decision == "lda" and len(people) > 1
+        lda = self._fit_lda(measure(enrolled["modes"]), people) if use_lda else None
+        prior = _PRIOR if self.window <= 4 and self.sifts >= 3 and self.face != "cropped" else _WARY_PRIOR
+        likeness = _likeness(enrolled["modes"], people)
 
         def compare(probe: Template) -> Comparison:
             values = person_values(measure(probe["modes"][None]), people)
-            likeness = (
-                values if correlation is measure else person_values(correlation(probe["modes"][None]), people)
-            )
             if lda is not None:
                 values = lda.decision_function(values)
                 values = np.column_stack([-values, values]) if len(people) == 2 else values
-            return Comparison(values[0], likeness[0], prior)
+            return Comparison(values[0], likeness(probe["modes"]), prior)
 
         return compare
 
@@ -93,6 +83,15 @@ class Fsbemd(Method):
         return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.2).fit(
             vectors.astype(float), people.labels
         )
+
+
+def _likeness(references: np.ndarray, people: People) -> Callable[[np.ndarray], np.ndarray]:
+    """What the threshold judges: the finest mode alone, since strangers share most of the coarse ones."""
+    finest = standardised(references[:, 0].reshape(len(references), -1))
+    if len(people) < SMALL_GALLERY:
+        return lambda modes: people.best(finest @ standardised(modes[0].ravel()))
+    crc = Crc(finest, people, ridge=0.3)
+    return lambda modes: crc.weights(standardised(modes[0].ravel()))
 
 
 class ModeMeasure:

@@ -17,7 +17,7 @@ from hsface.methods.base import SMALL_GALLERY, Comparison, Matcher, Method, Temp
 
 _SHAPE = (64, 64)
 _PAPER_CROP = 128
-_BOX = 1.2  # BlazeFace's box is tighter than that of the paper's detector
+_BOX = 1.35  # BlazeFace's box is tighter than that of the paper's detector
 _PRIORS = {"hog": (0.55, 0.065), "pixels": (0.6, 0.11)}
 
 
@@ -55,16 +55,18 @@ class MnfHogCrc(Method):
 
     def crop_face(self, cube: Cube) -> np.ndarray:
         """The denoised face as (bands, 64, 64)."""
-        view = self._view(cube)
-        # Only the box and a margin are denoised, since the rest is about to be cut away.
-        corners = geometry.apply(view, np.array([[-4, -4], [67, 67]]))
-        left, top = np.clip(corners.min(axis=0), 0, np.array(cube.data.shape[1::-1]) - 1).astype(int)
-        right, bottom = np.maximum(corners.max(axis=0), 0).astype(int) + 1
-        stack = np.moveaxis(cube.data[top:bottom, left:right], 2, 0)
+        area, view = self.face_area(cube)
+        stack = np.moveaxis(cube.data[area], 2, 0)
         if self.denoise != "none":
             stack = denoise_bands(stack) if self.denoise == "bands" else denoise_cube(stack)
-        view[:2, 2] -= (left, top)
         return np.array([geometry.sample(band, view, _SHAPE) for band in stack])
+
+    def face_area(self, cube: Cube) -> tuple[tuple[slice, slice], np.ndarray]:
+        """The box and a margin, which is all that needs denoising, and the view of the face within it."""
+        view = self._view(cube)
+        rows, cols = geometry.bounds(geometry.apply(view, np.array([[-4, -4], [67, 67]])), cube.data.shape)
+        view[:2, 2] -= (cols.start, rows.start)
+        return (rows, cols), view
 
     def describe(self, face: np.ndarray) -> np.ndarray:
         """One feature vector for each band that is classified."""
@@ -75,9 +77,9 @@ class MnfHogCrc(Method):
         )
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
-        return voting_matcher(
-            enrolled["features"], people, self.voting, self.dimensions, self.ridge, _PRIORS[self.features]
-        )
+        mean, spread = _PRIORS[self.features]
+        prior = mean + 0.08 * (self.face == "cropped"), spread  # a shared backdrop makes strangers more alike
+        return voting_matcher(enrolled["features"], people, self.voting, self.dimensions, self.ridge, prior)
 
     def _view(self, cube: Cube) -> np.ndarray:
         if self.face == "cropped":
@@ -130,8 +132,7 @@ def voting_matcher(
         bands = list(zip(classifiers, arranged(probe["features"]), strict=True))
         residuals = np.array([crc.residuals(band) for crc, band in bands])
         if plain is None:
-            cosines = np.mean([crc.reduce(band) @ crc.columns for crc, band in bands], axis=0)
-            return Comparison(vote(residuals), people.best(cosines))
+            return Comparison(vote(residuals), np.mean([crc.weights(band) for crc, band in bands], axis=0))
         correlations = (plain * standardised(probe["features"].astype(np.float32))).sum(axis=2).mean(axis=1)
         return Comparison(vote(residuals), people.best(correlations), prior)
 
