@@ -54,16 +54,12 @@ class Workers:
             return
         with _cluster(self.scheduler) if self.scheduler else _pool(jobs) as (submit, n_workers):
             pending: deque[Any] = deque()
-            try:
-                for item in items:
-                    pending.append(submit(task, item))
-                    if len(pending) >= _AHEAD * n_workers:
-                        yield pending.popleft().result()
-                while pending:
+            for item in items:
+                pending.append(submit(task, item))
+                if len(pending) >= _AHEAD * n_workers:
                     yield pending.popleft().result()
-            finally:
-                for future in pending:
-                    future.cancel()
+            while pending:
+                yield pending.popleft().result()
 
 
 @contextmanager
@@ -90,7 +86,7 @@ def _pool(jobs: int) -> Iterator[tuple[Submit, int]]:
         yield pool.submit, jobs
     except BrokenExecutor as error:
         raise HsfaceError("a worker process died, perhaps for lack of memory: try --jobs 1") from error
-    except KeyboardInterrupt:
+    except BaseException:  # Ctrl-C, an error, or a reader that stopped: nobody waits for what is queued
         pool.shutdown(kill_workers=True)
         raise
 

@@ -25,7 +25,8 @@ def error_rates(
     """The false-accept and false-reject rates at rising thresholds: every score, and one above all."""
     if thresholds is None:
         thresholds = np.append(np.unique(np.concatenate([genuine, impostor])), np.inf)
-    return 1 - _below(impostor, thresholds) / len(impostor), _below(genuine, thresholds) / len(genuine)
+    accepted = len(impostor) - _below(impostor, thresholds)
+    return accepted / len(impostor), _below(genuine, thresholds) / len(genuine)
 
 
 def equal_error_rate(far: np.ndarray, frr: np.ndarray) -> float:

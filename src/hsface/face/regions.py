@@ -49,9 +49,6 @@ OUTLINES: dict[str, tuple[int, ...]] = {**_FOREHEAD, **_EYES, **_LOWER}
 NAMES = tuple(OUTLINES)
 # The regions run from the top down, so each subset is the first so many.
 SUBSETS = {"all": len(NAMES), "upper": len(_FOREHEAD) + len(_EYES), "forehead": len(_FOREHEAD)}
-MIRRORED = np.array(
-    [NAMES.index(n.replace("left", "right") if "left" in n else n.replace("right", "left")) for n in NAMES]
-)
 _SUBPIXEL_BITS = 4
 
 

@@ -35,7 +35,7 @@ def describe(frontal: np.ndarray) -> np.ndarray:
     offsets = np.abs(position - np.arange(_DIRECTIONS, dtype=np.float32)[:, None, None])
     votes = size * np.maximum(1 - np.minimum(offsets, _DIRECTIONS - offsets), 0)
     pooled = np.array([cv2.GaussianBlur(plane, (0, 0), 2.5) for plane in votes])
-    energy = np.sqrt(cv2.blur((pooled**2).sum(axis=0), (25, 25)))
+    energy = np.sqrt(np.maximum(cv2.blur((pooled**2).sum(axis=0), (25, 25)), 0))  # running sums can dip below
     dense = np.sqrt(pooled / (energy + 0.3 * energy[60:140, 50:110].mean() + 1e-9))
     dense = np.clip(160 * dense + 0.5, 0, 255).astype(np.uint8)
     mirrored = dense[(_DIRECTIONS // 2 - np.arange(_DIRECTIONS)) % _DIRECTIONS, :, ::-1]

@@ -1,5 +1,6 @@
 """Enrol, identify, verify."""
 
+import json
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -211,7 +212,8 @@ def clean_name(name: str) -> str:
 
 def _lasting_settings(method: Method) -> dict[str, Any]:
     """Which face to take is a matter of one capture, so a gallery does not remember it."""
-    return {key: value for key, value in method.get_params(deep=False).items() if key != "face"}
+    settings = {key: value for key, value in method.get_params(deep=False).items() if key != "face"}
+    return json.loads(json.dumps(settings, default=repr))  # as they will read when stored
 
 
 def _first_recipe(method: Method, result: Extracted) -> Recipe:

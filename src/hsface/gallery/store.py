@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
@@ -72,8 +73,7 @@ class Store:
 
     def people(self) -> dict[str, int]:
         with self._transaction() as db:
-            query = "SELECT person, count(*) FROM captures GROUP BY person ORDER BY person"
-            return dict(db.execute(query)) if self._recipe(db) else {}
+            return dict(sorted(Counter(self._check(db).values()).items()))
 
     def state(self) -> tuple[object, ...]:
         """Something that differs after any change. File times alone are too coarse."""

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from pyeer import cmc_stats, eer_stats
+from sklearn.metrics import roc_curve
+
+from hsface.evaluation import metrics
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_eer_agrees_with_pyeer_and_roc_with_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    genuine, impostor = (np.round(rng.normal(mean, 1, n), seed % 3 + 1) for mean, n in ((1.5, 80), (0, 700)))
+    far, frr = metrics.error_rates(genuine, impostor)
+    expected = eer_stats.get_eer_values(*eer_stats.calculate_roc(genuine.tolist(), impostor.tolist())[1:])[-1]
+    assert metrics.equal_error_rate(far, frr) == pytest.approx(expected)
+    fpr, tpr, _ = roc_curve(np.arange(780) < 80, np.append(genuine, impostor), drop_intermediate=False)
+    np.testing.assert_allclose([far[::-1], 1 - frr[::-1]], [fpr, tpr], atol=1e-12)
+    assert metrics.reject_rate_at(far, frr, 0.01, 700) == pytest.approx(1 - tpr[fpr <= 0.01].max())
+    assert metrics.reject_rate_at(far, frr, 0.001, 700) is None
+
+
+def test_cmc_agrees_with_pyeer(rng):
+    truth = rng.integers(12, size=90)
+    scores = rng.normal(size=(90, 12)) + np.eye(12)[truth]
+    listed = {
+        n: ([truth[n]], sorted(enumerate(row), key=lambda pair: -pair[1])) for n, row in enumerate(scores)
+    }
+    np.testing.assert_allclose(
+        metrics.cmc(metrics.ranks(scores, truth), 12), cmc_stats.get_cmc_curve(listed, 12)
+    )
+
+
+def test_ties_and_failures_count_against_the_probe():
+    scores = np.array([[2, 1, 0], [1, 1, 0], [-np.inf] * 3])
+    assert metrics.ranks(scores, np.array([0, 0, 0])).tolist() == [1, 2, np.inf]
+
+
+def test_intervals_count_people_and_not_probes():
+    hits, people = np.arange(40) % 2 == 0, np.arange(40)
+    assert metrics.rate_interval(hits, people, 0) == pytest.approx(
+        [0.345, 0.655], abs=0.03
+    )  # the normal formula
+    assert metrics.rate_interval(hits.repeat(50), people.repeat(50), 0) == metrics.rate_interval(
+        hits, people, 0
+    )
+    assert metrics.rate_interval(np.ones(10, bool), np.arange(10), 0) == pytest.approx([0.6915, 1], abs=1e-4)
+
+
+def test_the_eer_interval_holds_the_true_rate(rng):
+    low, high = metrics.eer_interval([(rng.normal(2, 1, 10), rng.normal(0, 1, 90)) for _ in range(50)], 0)
+    assert 0.12 < low < 0.1587 < high < 0.2

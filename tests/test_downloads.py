@@ -1,0 +1,69 @@
+import hashlib
+import shutil
+import threading
+import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+
+from hsface import downloads
+from hsface.errors import ModelError
+
+
+@pytest.fixture
+def offline(tmp_path, monkeypatch):
+    """An empty cache, and a pip that sees only the folder returned. First, the real detector's path."""
+    real = downloads.model_path(downloads.DETECTOR)
+    (tmp_path / "wheels").mkdir()
+    monkeypatch.delenv("HSFACE_MODELS", raising=False)
+    monkeypatch.setenv("HSFACE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "wheels"))
+    return real, tmp_path / "wheels"
+
+
+def test_a_failed_download_names_the_remedy(offline):
+    with pytest.raises(ModelError, match=r"could not fetch the face models.*HSFACE_MODELS"):
+        downloads.model_path(downloads.DETECTOR)
+
+
+def test_a_model_with_the_wrong_checksum_is_not_kept(offline):
+    with zipfile.ZipFile(offline[1] / "mediapipe-0.10.21-py3-none-any.whl", "w") as wheel:
+        wheel.writestr(
+            "mediapipe-0.10.21.dist-info/METADATA",
+            "Metadata-Version: 2.1\nName: mediapipe\nVersion: 0.10.21\n",
+        )
+        wheel.writestr("mediapipe-0.10.21.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+        wheel.writestr(f"mediapipe/modules/face_detection/{downloads.DETECTOR}", "something else")
+    with pytest.raises(ModelError, match="wrong checksum"):
+        downloads.model_path(downloads.DETECTOR)
+    assert not list(downloads.cache_folder().rglob("*.tflite"))
+
+
+def test_a_folder_of_models_needs_no_download(offline, tmp_path, monkeypatch):
+    shutil.copy(offline[0], tmp_path)
+    monkeypatch.setenv("HSFACE_MODELS", str(tmp_path))
+    assert downloads.model_path(downloads.DETECTOR) == tmp_path / downloads.DETECTOR
+    with pytest.raises(ModelError, match=f"{downloads.MESH}: missing"):
+        downloads.model_path(downloads.MESH)
+
+
+def test_sface_comes_from_the_hub_and_is_checked(offline, tmp_path, monkeypatch):
+    hub = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
+    threading.Thread(target=hub.serve_forever, daemon=True).start()
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    try:
+        with pytest.raises(ModelError, match=r"404.*--embedder"):
+            downloads.sface_path()
+        served = tmp_path / "opencv/face_recognition_sface/resolve/main/face_recognition_sface_2021dec.onnx"
+        served.parent.mkdir(parents=True)
+        served.write_bytes(b"network")
+        with pytest.raises(ModelError, match="wrong checksum"):
+            downloads.sface_path()
+        monkeypatch.setattr(downloads, "SFACE_SHA256", hashlib.sha256(b"network").hexdigest())
+        assert downloads.sface_path().read_bytes() == b"network"
+    finally:
+        hub.shutdown()
+        hub.server_close()
