@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 import scipy.io
+from scipy.spatial.distance import cdist
 
 from hsface import Protocol
 from hsface.evaluation.papers import mnf_hog_crc
@@ -75,7 +76,14 @@ def test_fsbemd_reaches_the_papers_figures_on_orl(shared, cli):
     assert rows["modes", "lda_loo", "correlation"]["rate"] >= 0.915
     for measure in ("scalar", "frobenius"):
         assert rows["modes", "best", measure]["rate"] >= rows["modes", "best", measure]["paper"] - 0.03
-    assert rows["pixels", "best", "frobenius"]["rate"] == 0.9  # nearest neighbour on ORL, as widely published
+    pixels = np.array(
+        [
+            [cv2.imread(str(shared / f"orl/s{p}/{n}.pgm"), 0).ravel() for n in range(1, 11)]
+            for p in range(1, 41)
+        ]
+    )
+    nearest = cdist(pixels[:, 5:].reshape(200, -1), pixels[:, :5].reshape(200, -1)).argmin(axis=1)
+    assert rows["pixels", "best", "frobenius"]["rate"] == np.mean(nearest // 5 == np.arange(200) // 5)
 
 
 def test_fsbemd_elsewhere_goes_without_the_papers_figures(samples, tmp_path, cli):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hsface import Cube, Fusion, Gallery, HsfaceError
+from hsface import Comparison, Cube, Fusion, Gallery, HsfaceError
 from hsface.face.sketch import sketches
 from hsface.face.skin_model import skin_reflectance
 from hsface.gallery.store import Store
@@ -164,11 +164,14 @@ def test_a_version_1_gallery_opens_whole(tmp_path):
 def test_strangers_pass_at_no_more_than_the_stated_rate(n_people, prior, rng):
     searches = rng.normal(size=(3000, n_people))
     chances = np.array(
-        [search_chance(stranger_chance(row, row.argmax(), prior), n_people) for row in searches]
+        [
+            search_chance(stranger_chance(Comparison(row, prior=prior, freedom=30), row.argmax()), n_people)
+            for row in searches
+        ]
     )
     assert np.mean(chances <= 0.05) <= 0.06
     assert np.mean(chances <= 0.9) >= 0.25  # so the test above is not passed by refusing everyone
 
 
 def test_without_a_prior_two_people_are_too_few_to_match():
-    assert stranger_chance(np.array([99.0, 0]), 0, None) == 1
+    assert stranger_chance(Comparison(np.array([99.0, 0])), 0) == 1

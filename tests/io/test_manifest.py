@@ -43,8 +43,8 @@ def test_manifests_as_spreadsheets_save_them(tmp_path, manifest, text):
 
 def test_rows_that_are_left_out(manifest):
     dataset = scan(manifest("path,person\nx/a.png,007\nx/c.png,al\nx/b.png\nx/a.png,007\nx/b.png,7"))
-    assert dataset.summary() == "2 people, 2 photographs"
-    causes = ["c.png is missing", "line 4 has no person", "line 5 lists x/a.png again", "007 and 7 are taken"]
+    assert dataset.summary() == "3 people, 3 photographs"  # the missing c.png fails when it is read
+    causes = ["line 4 has no person", "line 5 lists x/a.png again", "007 and 7 are taken"]
     assert all(cause in problem for cause, problem in zip(causes, dataset.problems, strict=True))
 
 
@@ -54,7 +54,7 @@ def test_rows_that_are_left_out(manifest):
         (CLEAN, "cp1252", "UTF-8"),
         (CLEAN, "utf-16", "UTF-8"),
         ("x/a.png,007\n", "utf-8", "headings path and person"),
-        ("path,person\ngone.png,al", "utf-8", "lists no captures: line 2"),
+        ("path,person\ngone.png,al", "utf-8", "lists no captures that exist"),
         (CLEAN.replace("probe", "maybe"), "utf-8", "line 3 has the role 'maybe'"),
         (CLEAN.replace("007", "Bond, James"), "utf-8", "line 2 has more cells"),
         (CLEAN.replace("007", '"007'), "utf-8", "quote"),

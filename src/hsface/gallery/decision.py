@@ -70,8 +70,7 @@ def decide(
         return Identification(label, comparison.status, error=str(comparison))
     order = np.argsort(-comparison.scores, kind="stable")
     person = int(order[0]) if claim is None else claim
-    likeness = comparison.scores if comparison.likeness is None else comparison.likeness
-    chance = stranger_chance(likeness, person, comparison.prior)
+    chance = stranger_chance(comparison, person)
     chance = search_chance(chance, len(names)) if claim is None else chance
     matched = chance <= fmr and person == order[0]
     return Identification(

@@ -8,12 +8,9 @@ import numpy as np
 from scipy.special import ndtri, stdtr
 
 from hsface.errors import HsfaceError
-from hsface.methods.base import SMALL_GALLERY
+from hsface.methods.base import SMALL_GALLERY, Comparison
 
 DEFAULT_FMR = 0.01
-# Look-alikes give strangers' scores a heavier tail than a normal one. So the degrees of freedom grow more
-# slowly than the gallery, and stop here. Both were set to hold the false-match rate (docs/gallery.md).
-_MOST_FREEDOM = 12
 _PRIOR_FREEDOM = 10
 _PRIOR_WEIGHT = 2
 
@@ -23,17 +20,20 @@ def check_fmr(fmr: float) -> None:
         raise HsfaceError(f"the false-match rate lies between 0 and 1, got {fmr}")
 
 
-def stranger_chance(likeness: np.ndarray, person: int, prior: tuple[float, float] | None) -> float:
-    """The chance that a stranger reaches `likeness[person]` in one comparison: a Student's t tail."""
+def stranger_chance(comparison: Comparison, person: int) -> float:
+    """The chance that a stranger is as like `person` as the probe is: a Student's t tail."""
+    likeness = comparison.scores if comparison.likeness is None else comparison.likeness
+    prior = comparison.prior
     others = np.delete(likeness, person).astype(float)
     n = len(others)
     if prior is not None and n + 1 < SMALL_GALLERY:
         mean = (_PRIOR_WEIGHT * prior[0] + others.sum()) / (_PRIOR_WEIGHT + n)
         squares = _PRIOR_FREEDOM * prior[1] ** 2 + ((others - mean) ** 2).sum()
-        freedom = _PRIOR_FREEDOM + n
+        freedom: float = _PRIOR_FREEDOM + n
         spread = np.sqrt(squares / freedom)
     elif n >= 2:
-        mean, freedom = others.mean(), min(n - 1, 3 + 0.29 * n, _MOST_FREEDOM)
+        # Growing this slowly, the degrees of freedom held the false-match rate in galleries of 12 to 30.
+        mean, freedom = others.mean(), min(n - 1, 3 + 0.29 * n, comparison.freedom)
         spread = others.std(ddof=1) * np.sqrt(1 + 1 / n)
         if n >= 100:  # enough to see the tail itself
             spread = max(spread, (np.partition(others, -5)[-5] - mean) / ndtri(1 - 5 / n))

@@ -40,8 +40,6 @@ def read_manifest(path: Path) -> Dataset:
         key = absolute(file)
         if not (row["path"] and row["person"]):
             problems.append(f"{path}: line {line} has no {'person' if row['path'] else 'path'}")
-        elif not file.exists():
-            problems.append(f"{path}: line {line}: {file} is missing")
         elif people.setdefault(key, capture.person) != capture.person:
             raise HsfaceError(
                 f"line {line} gives {row['path']} to {capture.person}, but it is {people[key]}'s"
@@ -52,6 +50,9 @@ def read_manifest(path: Path) -> Dataset:
         raise HsfaceError(
             "lists no captures" + "".join(f": {p.removeprefix(f'{path}: ')}" for p in problems[:1])
         )
+    # A few missing files are listed, to fail like any other bad capture. If all are, the manifest is at fault.
+    if not any(file.exists() for file in people):
+        raise HsfaceError(f"lists no captures that exist, starting with {next(iter(people))}")
     problems += [f"{path}: {note}" for note in _near_namesakes(set(people.values()))]
     return Dataset(list(captures.values()), "manifest", problems)
 

@@ -35,12 +35,16 @@ class Comparison:
         Of a stranger's likeness. It lets a small gallery match at all.
     details : dict
         What else the method has to say, in JSON's types. `PersonIndex` values become names.
+    freedom : float
+        The most degrees of freedom for the Student's t that strangers' likeness is taken to follow.
+        Look-alikes make its tail heavy, and the fewer degrees, the heavier it is.
     """
 
     scores: np.ndarray
     likeness: np.ndarray | None = None
     prior: tuple[float, float] | None = None
     details: dict[str, Any] = field(default_factory=dict)
+    freedom: float = 7
 
 
 class PersonIndex(int):

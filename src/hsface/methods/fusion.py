@@ -33,6 +33,7 @@ _ZONES = (
 _SPECTRA_WEIGHT = 0.08
 _COLOUR_WEIGHT = 0.03
 _NETWORK_WEIGHT = 2.0
+_FREEDOM = 12
 _LEAST_SEEN = 0.15
 
 
@@ -131,7 +132,7 @@ class Fusion(Method):
             covered = [name for name, seen in zip(regions.NAMES, probe["regions"], strict=True) if not seen]
             details = {"visible": round(float(probe["visible"]), 3), "covered": covered}
             if not small:
-                return Comparison(pooled(scores), details=details)
+                return Comparison(pooled(scores), details=details, freedom=_FREEDOM)
             shared = float(np.mean(enrolled["weights"] @ probe["weights"])) / probe["weights"].size
             return Comparison(pooled(scores), pooled(looks), _stranger_texture(shared), details)
 
