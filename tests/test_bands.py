@@ -21,9 +21,10 @@ def test_bad_empty_and_constant_bands_are_interpolated_and_listed():
     np.testing.assert_allclose(repaired.data, slope(NM).data, rtol=1e-6)
 
 
-def test_an_ignored_pixel_takes_the_mean_around_it():
+@pytest.mark.parametrize("marker", [np.nan, np.inf, -3.4e38, 1e300])
+def test_an_ignored_pixel_takes_the_mean_around_it(marker):
     data = np.tile(np.arange(9.0), (9, 1))
-    data[4, 4] = np.nan
+    data[4, 4] = marker
     assert repair(Cube(data)).data[4, 4, 0] == pytest.approx(4)
 
 
@@ -32,6 +33,14 @@ def test_an_ignored_pixel_takes_the_mean_around_it():
 )
 def test_other_bands_are_resampled(nm):
     np.testing.assert_allclose(conform(slope(nm), VISIBLE).data, slope(NM).data, rtol=1e-5)
+
+
+def test_a_hot_pixel_goes_and_a_small_bright_object_stays(rng):
+    data = rng.integers(90, 110, (200, 200, 4), np.uint16)
+    data[50, 50, 1], data[101:111, 101:111] = 65535, 9000
+    repaired = repair(Cube(data)).data
+    assert 90 <= repaired[50, 50, 1] < 110
+    assert (repaired[102:110, 102:110] == 9000).all()
 
 
 def test_bands_beyond_the_probes_range_are_marked_bad():

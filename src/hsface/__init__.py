@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from hsface.imaging.bemd import bemd as bemd
     from hsface.imaging.bm3d import bm3d as bm3d
     from hsface.imaging.mnf import mnf as mnf
+    from hsface.io import ReadOptions as ReadOptions
     from hsface.io import read as read
     from hsface.io import write as write
     from hsface.methods.base import Comparison as Comparison
@@ -36,6 +37,7 @@ _HOMES = {
     "Method": "methods.base",
     "MnfHogCrc": "methods.mnf_hog_crc",
     "Protocol": "evaluation.protocols",
+    "ReadOptions": "io",
     "bemd": "imaging.bemd",
     "bm3d": "imaging.bm3d",
     "evaluate": "evaluation.run",

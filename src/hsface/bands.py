@@ -10,6 +10,8 @@ from hsface.errors import HsfaceError
 
 _SAME_NM = 0.5
 _LEAST_OVERLAP = 0.75
+_NO_DATA = np.float64(1e30)  # beyond this lie only markers for a missing value, and infinity
+_SPIKE = 8  # in widths of the cube's usual range
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -40,12 +42,14 @@ class Bands:
 def repair(cube: Cube) -> Cube:
     """A finite cube of the same shape.
 
-    An ignored pixel takes the mean of the pixels around it. A bad, empty or constant band is interpolated
+    An ignored or hot pixel is filled from those around it. A bad, empty or constant band is interpolated
     from its neighbours, which adds nothing to the statistics, and is listed in `bad_bands`.
     """
     stack = np.moveaxis(cube.data, 2, 0)
-    if stack.dtype.kind == "f" and not np.isfinite(stack).all():
+    if stack.dtype.kind == "f" and not (stack.min() > -_NO_DATA and stack.max() < _NO_DATA):
         stack = np.array([_fill_holes(band) for band in stack])
+    if not cube.is_photograph:
+        stack = _without_spikes(stack)
     flat = [index for index, band in enumerate(stack) if np.ptp(band[::8, ::8]) == 0 and np.ptp(band) == 0]
     bad = sorted({*flat, *cube.bad_bands})
     good = np.setdiff1d(np.arange(cube.n_bands), bad)
@@ -120,8 +124,21 @@ def _mix(stack: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.moveaxis(mixed, 0, 2)
 
 
+def _without_spikes(stack: np.ndarray) -> np.ndarray:
+    """A hot pixel takes the median around it. A small bright object survives, being its own median."""
+    step = max(min(stack.shape[1:]) // 24, 1)
+    low, high = np.percentile(stack[:, ::step, ::step].astype(float), [1, 99])
+    low, high = low - _SPIKE * (high - low), high + _SPIKE * (high - low)
+    if low == high or (low <= stack.min() and stack.max() <= high):
+        return stack
+    mended = stack.astype(np.float32, order="C")
+    for band in mended:
+        np.copyto(band, cv2.medianBlur(band, 3), where=(band < low) | (band > high))
+    return mended
+
+
 def _fill_holes(band: np.ndarray) -> np.ndarray:
-    known = np.isfinite(band)
+    known = np.abs(band, dtype=float) < _NO_DATA
     if not known.any():
         return np.zeros(band.shape, np.float32)
     filled = np.where(known, band, 0).astype(np.float32)

@@ -25,8 +25,9 @@ class People:
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Unit length along the last axis. A zero vector stays zero."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.where(lengths > 0, lengths, 1)
+    # Summed in float64, where the squares of a radiance in photons do not overflow.
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=float))[..., None]
+    return vectors / np.where(lengths > 0, lengths, 1).astype(np.result_type(vectors, np.float32))
 
 
 def standardised(vectors: np.ndarray) -> np.ndarray:

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
     from hsface.gallery import Identification
 
 GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery file.")]
-Paths = Annotated[
-    list[Path], Argument(metavar="PATH...", help="Captures, folder trees of them, or manifests.")
-]
+Paths = Annotated[list[Path], Argument(metavar="PATH", help="Captures, folder trees of them, or manifests.")]
 _UNUSABLE = {"error", "no_face", "several_faces"}
 
 

@@ -53,7 +53,7 @@ def tone_map(image: np.ndarray, gamma: float = 2.2) -> np.ndarray:
     step = max(1, min(image.shape[:2]) // 64)
     white = np.percentile(image[::step, ::step], 99)
     if white <= 0:
-        white = max(image.max(), np.finfo(np.float32).tiny)
+        white = image.max() if image.max() > 0 else 1
     return np.clip(image / np.float32(white), 0, 1, dtype=np.float32) ** np.float32(1 / gamma)
 
 
