@@ -67,9 +67,13 @@ def test_bad_files_get_one_message_each_and_change_nothing(gallery, bad_files, c
 
 def test_bad_files_do_not_stop_a_batch(gallery, bad_files, samples, cli):
     good = str(samples / "s6" / "4.pgm")
-    run = cli("identify", gallery, *bad_files, good, "--json")
+    run = cli("identify", gallery, good, *bad_files, good, "--json")
     assert run.code == 2
-    assert {record["path"]: record["status"] for record in run.records} == {**bad_files, good: "match"}
+    assert [(r["path"], r["status"]) for r in run.records] == [
+        (good, "match"),
+        *bad_files.items(),
+        (good, "match"),
+    ]
     assert [
         cli("identify", gallery, list(bad_files)[-1], "--json", "--face", side).records[0]["name"]
         for side in ("left", "right")

@@ -1,16 +1,19 @@
 """The commands that work on a gallery."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from hsface import methods
-from hsface.cli.inputs import scan_all
+from hsface.cli.inputs import scan_each
 from hsface.cli.options import Fmr, Json, Reading, Running, Tuning
 from hsface.cli.output import say, say_json, say_table, tell
+from hsface.errors import ReadError
 
 if TYPE_CHECKING:
     from hsface.gallery import Identification
@@ -41,9 +44,14 @@ def enroll(
     from hsface.gallery import Gallery
 
     gallery = Gallery(path, method, settings=tuning.settings, options=reading.options)
-    captures, errors = scan_all(paths, reading.options)
-    counts = Counter({"failed": len(errors)})
-    pairs = [(capture.path, capture.person if name is None else name) for capture in captures]
+    counts: Counter[str] = Counter()
+    pairs = []
+    for found in scan_each(paths, reading.options):
+        if isinstance(found, ReadError):
+            counts["failed"] += 1
+            tell(str(found))
+        else:
+            pairs += [(capture.path, capture.person if name is None else name) for capture in found]
     with running.workers(len(pairs)) as workers:
         for result in gallery.enroll_each(pairs, workers):
             counts["failed" if result.error else result.status] += 1
@@ -68,17 +76,21 @@ def identify(
     from hsface.gallery import Gallery, Identification
 
     gallery = Gallery(path, settings=tuning.settings, options=reading.options)
-    captures, errors = scan_all(paths, reading.options)
-    if as_json:
-        for label, error in errors.items():
-            say_json(asdict(Identification(label, "error", error=error)))
-    statuses = {"error"} if errors else set()
+    scans = scan_each(paths, reading.options)
+    captures = [capture.path for found in scans if isinstance(found, list) for capture in found]
+    statuses = set()
     with running.workers(len(captures)) as workers:
-        for answer in gallery.identify_each(
-            [capture.path for capture in captures], workers, top=top, fmr=fmr
-        ):
-            _show(answer, as_json)
-            statuses.add(answer.status)
+        answers = gallery.identify_each(captures, workers, top=top, fmr=fmr)
+        for given, found in zip(paths, scans, strict=True):
+            own: Iterable[Identification] = (
+                islice(answers, len(found))
+                if isinstance(found, list)
+                else [Identification(str(given), "error", error=str(found))]
+            )
+            for answer in own:
+                _show(answer, as_json)
+                statuses.add(answer.status)
+        next(answers, None)  # ends the batch in good order, so that its workers are not killed
     raise Exit(2 if statuses & _UNUSABLE else 0)
 
 

@@ -23,14 +23,12 @@ def scan_aloud(path: Path, options: "ReadOptions") -> "Dataset":
     return dataset
 
 
-def scan_all(paths: Sequence[Path], options: "ReadOptions") -> tuple[list["Capture"], dict[str, str]]:
-    """The captures under the paths, and the error of each path that has none, which is told too."""
-    captures, errors = [], {}
+def scan_each(paths: Sequence[Path], options: "ReadOptions") -> list[list["Capture"] | ReadError]:
+    """For each path, its captures, or why it has none."""
+    found: list[list[Capture] | ReadError] = []
     for path in paths:
         try:
-            dataset = scan_aloud(path, options)
-            captures += dataset.captures
+            found.append(scan_aloud(path, options).captures)
         except ReadError as error:
-            tell(str(error))
-            errors[str(path)] = str(error)
-    return captures, errors
+            found.append(error)
+    return found

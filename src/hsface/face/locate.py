@@ -99,17 +99,14 @@ def find_faces(picture: np.ndarray) -> list[Face]:
             _add(faces, variant, networks.detect(variant, next(_views(picture, max(picture.shape), 0.0))))
             if _any_clear(faces):
                 break
-    if not faces:
+    if not faces:  # perhaps through heavy noise
         blurred = cv2.GaussianBlur(picture, (0, 0), np.clip(max(picture.shape[:2]) / 100, 2, 3))
-        faces = [
-            face for face in _search(blurred, 0.0) if face.evidence > _CLEAR_EVIDENCE
-        ]  # through heavy noise
+        faces = [face for face in _search(blurred, 0.0) if face.evidence > _CLEAR_EVIDENCE]
     for angle in (np.pi / 2, -np.pi / 2, np.pi):
         if any(face.presence > OPEN_PRESENCE for face in faces):
             break
-        turned = _search(
-            picture, angle, not faces and angle != np.pi, faces[0].box.logit if faces else -np.inf
-        )
+        to_beat = faces[0].box.logit if faces else -np.inf
+        turned = _search(picture, angle, tiled=not faces and angle != np.pi, least_logit=to_beat)
         # Most faces are upright, and a mask over dark glasses can pass for hair over eyes.
         margin = 3 if angle == np.pi else 1.5
         if turned and turned[0].evidence > margin + (faces[0].evidence if faces else 0):
