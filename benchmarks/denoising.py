@@ -36,7 +36,7 @@ def with_peers():
     for start, stop in band_groups(cube.n_bands):
         group = face[..., start:stop]
         result = spectral.mnf(spectral.calc_stats(group), spectral.noise_from_diffs(group))
-        feature.hog(result.reduce(group, num=1)[..., 0], 9, (8, 8), (2, 2))
+        feature.hog(result.reduce(group, num=1).reshape(64, 64), 9, (8, 8), (2, 2))
 
 
 show(

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-_NEIGHBOURS = 24
+_NEIGHBOURS = 32
 _BATCH = 32  # small systems solved side by side, so that the innermost loops vectorise
 
 

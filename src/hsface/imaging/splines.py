@@ -87,7 +87,7 @@ class GridSpline:
             LinearOperator((n, n), product, dtype=float),
             values - values.mean(),
             M=LinearOperator((n, n), lambda residual: factor.T @ (factor @ residual), dtype=float),
-            rtol=1e-12,
+            rtol=1e-11,
             maxiter=500,
         )
         return weights[np.argsort(order)]
