@@ -154,16 +154,18 @@ def _finish(
         failure["error"]: failure["status"] for result in findings.results for failure in result.failures
     }
     for result in findings.results:
-        for probe, enrolled in result.summary["duplicates"]:
+        for probe, enrolled in result.duplicates:
             failures[
                 f"{probe}: left out as a probe, since it has the same content as the enrolled {enrolled}"
             ] = "error"
     for message in failures:
         tell(message)
-    for record in findings.records if as_json else ():
-        say_json(record)
-    for table in () if as_json else findings.tables:
-        say_table(table.title, table.header, table.rows, table.note)
+    if as_json:
+        for record in findings.records:
+            say_json(record)
+    else:
+        for table in findings.tables:
+            say_table(table.title, table.header, table.rows, table.note)
     if report:
         from hsface.report.bench import write_report
 

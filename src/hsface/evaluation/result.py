@@ -93,6 +93,11 @@ class Result:
         errors |= {a.answer.path: (a.answer.status, a.answer.error) for a in self.attempts if a.answer.error}
         return [{"path": path, "status": status, "error": error} for path, (status, error) in errors.items()]
 
+    @property
+    def duplicates(self) -> list[list[str]]:
+        """The leaks as pairs of paths."""
+        return [[self.extracted[index].label for index in pair] for pair in self.leaks.items()]
+
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The figures, in JSON's types. Rates run from 0 to 1; None is one that the sample cannot resolve."""
@@ -104,7 +109,7 @@ class Result:
             **self._open_set(),
             "failure_to_acquire": len(self.failures) / len(self.captures),
             "failures": self.failures,
-            "duplicates": [[self.extracted[i].label for i in pair] for pair in self.leaks.items()],
+            "duplicates": self.duplicates,
             "seconds_per_capture": float(np.median([item.seconds for item in done])),
             "template_bytes": sum(
                 array.nbytes for array in self.method.enrolled_part(done[0].unwrap()).values()

@@ -18,6 +18,7 @@ from hsface.gallery.decision import Identification, compare, decide
 from hsface.gallery.store import Recipe, Store, layout_of
 from hsface.gallery.threshold import DEFAULT_FMR, check_fmr
 from hsface.io import ReadOptions, scan
+from hsface.io.names import person_name
 from hsface.methods.base import Matcher, Method
 from hsface.methods.extraction import Extracted, Extractor, Source, short_digest
 from hsface.workers import Workers
@@ -207,7 +208,7 @@ def clean_name(name: str) -> str:
     """One spelling for accented names, whichever way a system composed them."""
     if not name.strip() or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
         raise HsfaceError(f"a name is text without control characters, and not empty: got {name!r}")
-    return unicodedata.normalize("NFC", name)
+    return person_name(name)
 
 
 def _lasting_settings(method: Method) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+GAMMA = 2.2
 _STATISTICS_PIXELS = 2048
 
 
@@ -48,13 +49,13 @@ def blend(bands: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     return image
 
 
-def tone_map(image: np.ndarray, gamma: float = 2.2) -> np.ndarray:
+def tone_map(image: np.ndarray) -> np.ndarray:
     """Linear light as a camera would show it, from 0 to 1."""
     step = max(1, min(image.shape[:2]) // 64)
     white = np.percentile(image[::step, ::step], 99)
     if white <= 0:
         white = image.max() if image.max() > 0 else 1
-    return np.clip(image / np.float32(white), 0, 1, dtype=np.float32) ** np.float32(1 / gamma)
+    return np.clip(image / np.float32(white), 0, 1, dtype=np.float32) ** np.float32(1 / GAMMA)
 
 
 def _noise(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:

@@ -3,10 +3,9 @@
 import numpy as np
 
 from hsface.cube import Cube
-from hsface.imaging.blend import blend, tone_map
+from hsface.imaging.blend import GAMMA, blend, tone_map
 
 _CHANNELS_NM = np.array([[605], [545], [460]])
-_GAMMA = 2.2
 
 
 def picture_of(cube: Cube) -> np.ndarray:
@@ -21,7 +20,7 @@ def linear_bands(cube: Cube) -> np.ndarray:
     """The stack of shape (bands, rows, cols) in linear light, which a photograph's gamma hides."""
     if not cube.is_photograph:
         return np.moveaxis(cube.data, 2, 0)
-    return np.moveaxis(np.atleast_3d(picture_of(cube)), 2, 0) ** np.float32(_GAMMA)
+    return np.moveaxis(np.atleast_3d(picture_of(cube)), 2, 0) ** np.float32(GAMMA)
 
 
 def render(bands: np.ndarray, wavelengths: np.ndarray | None) -> np.ndarray:

@@ -31,11 +31,7 @@ def reproduce(bench: Bench, layout: str, face: str) -> Findings:
     method = Fsbemd().with_settings({"face": "cropped" if face == "only" else face})
     result = bench.run(method)
     if result.failures or result.leaks:
-        problem = (
-            result.failures[0]["error"]
-            if result.failures
-            else f"{result.summary['duplicates'][0]} are the same"
-        )
+        problem = result.failures[0]["error"] if result.failures else f"{result.duplicates[0]} are the same"
         raise HsfaceError(f"this experiment needs every capture, once: {problem}")
     is_orl = (
         layout == "orl"
