@@ -1,14 +1,162 @@
-"""Writing files that may hold faces."""
+"""The one writer of all outputs: atomic, private, and careful with files that hsface did not write.
 
+An existing file is replaced without `overwrite` only if hsface wrote it and nobody has changed it since.
+An HTML page proves that by a checksum in a closing comment. Other formats have no common place for one, so
+their checksums are listed in a hidden file in the same folder.
+"""
+
+import hashlib
+import os
+import re
 import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
+
+from hsface.errors import HsfaceError
+
+Content = bytes | Callable[[BinaryIO], object]
+
+LEDGER = ".hsface-written"
+_PAGE_SUFFIXES = (".html", ".htm")
+_PAGE_SEAL = re.compile(rb"\n<!-- hsface sha256:[0-9a-f]{64} -->\n")
+_UNSEALED_PAGE = re.compile(rb"<!doctype html>.{0,300}<title>hsface: .*Made by hsface 0\.1\.0\.", re.DOTALL)
+_MAX_REPORT_SECONDS = 600  # from the first file of a 0.1.0 report to its page, which came last
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Write a file that only its owner can read, and that is either whole or absent."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial") as scratch:
-        partial = Path(scratch, path.name)
-        partial.touch(0o600)
-        partial.write_bytes(content)
-        partial.replace(path)
+def check_targets(paths: Iterable[Path], *, overwrite: bool = False, renewable: bool = True) -> None:
+    """Raise the HsfaceError that writing these files would, and write nothing. Call it before long work."""
+    for path in paths:
+        with _naming(path):
+            _check_folder(path)
+            if path.exists() and not path.is_file():
+                raise HsfaceError(f"{path}: already exists, and is not a regular file")
+            if overwrite or not os.path.lexists(path):
+                continue
+            if not renewable:
+                raise HsfaceError(f"{path}: already exists (--overwrite replaces a file)")
+            if not _is_own(path):
+                raise HsfaceError(
+                    f"{path}: already exists, and hsface did not write it or it was changed since "
+                    "(--overwrite replaces a file)"
+                )
+
+
+def write_files(contents: Mapping[Path, Content], *, overwrite: bool = False, renewable: bool = True) -> None:
+    """Write files that only their owner can read, and create their folders.
+
+    All are checked and drafted before the first is put in place, so a refusal or a full disk changes none.
+
+    Parameters
+    ----------
+    contents : mapping of Path to bytes, or to a function that writes to an open binary file
+        The files appear in this order.
+    overwrite : bool
+        Replace existing files, whoever wrote them.
+    renewable : bool
+        True for results, such as pages, plots and scores, which a later run replaces without `overwrite`.
+        False for data, such as cubes and cached files: they are not marked, and only `overwrite` replaces them.
+
+    Raises
+    ------
+    HsfaceError
+        With the file's path and the cause.
+    """
+    check_targets(contents, overwrite=overwrite, renewable=renewable)
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in contents.items():
+            with _naming(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                descriptor, name = tempfile.mkstemp(prefix=".hsface-draft-", dir=path.parent)  # mode 0600
+                os.close(descriptor)
+                drafts[path] = Path(name)
+                with drafts[path].open("wb") as file:
+                    file.write(content) if isinstance(content, bytes) else content(file)
+                if renewable:
+                    _mark_as_own(drafts[path], path)
+        check_targets(contents, overwrite=overwrite, renewable=renewable)  # drafting may have taken long
+        for path, draft in drafts.items():
+            with _naming(path):
+                draft.replace(path)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+
+
+def write_atomically(
+    path: Path, content: Content, *, overwrite: bool = False, renewable: bool = True
+) -> None:
+    """`write_files` for one file."""
+    write_files({path: content}, overwrite=overwrite, renewable=renewable)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, MemoryError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error) or "not enough memory"
+        raise HsfaceError(f"{path}: cannot be written: {cause}") from error
+
+
+def _check_folder(path: Path) -> None:
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir():
+        raise HsfaceError(f"{path}: cannot be written: {folder} is not a folder")
+    if not os.access(folder, os.W_OK):
+        raise HsfaceError(f"{path}: cannot be written: the folder {folder} is read-only")
+
+
+def _mark_as_own(draft: Path, path: Path) -> None:
+    if path.suffix.lower() in _PAGE_SUFFIXES:
+        seal = _page_seal(draft.read_bytes())
+        with draft.open("ab") as file:
+            file.write(seal)
+    elif (entry := _ledger_entry(draft, path.name)) not in _read_ledger(path.parent):
+        # Only ever appended to, so that two commands can write to one folder at once.
+        with open(path.parent / LEDGER, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(entry + b"\n")
+
+
+def _is_own(path: Path) -> bool:
+    if path.is_symlink():
+        return False
+    if path.suffix.lower() in _PAGE_SUFFIXES:
+        page = path.read_bytes()
+        body = page[: -len(_page_seal(b""))]
+        return page == body + _page_seal(body) or _is_unsealed_page(page)
+    return _ledger_entry(path, path.name) in _read_ledger(path.parent) or _is_in_unsealed_report(path)
+
+
+def _page_seal(body: bytes) -> bytes:
+    return f"\n<!-- hsface sha256:{hashlib.sha256(body).hexdigest()} -->\n".encode()
+
+
+def _ledger_entry(file: Path, name: str) -> bytes:
+    """One checksum of name and content, so that the ledger shows nobody's name."""
+    with file.open("rb") as stream:
+        content_digest = hashlib.file_digest(stream, "sha256").digest()
+    return hashlib.sha256(content_digest + os.fsencode(name)).hexdigest().encode()
+
+
+def _read_ledger(folder: Path) -> list[bytes]:
+    return (folder / LEDGER).read_bytes().split() if (folder / LEDGER).is_file() else []
+
+
+def _is_unsealed_page(page: bytes) -> bool:
+    """Whether version 0.1.0, which marked no file, wrote this page."""
+    return bool(_UNSEALED_PAGE.match(page)) and not _PAGE_SEAL.search(page)
+
+
+def _is_in_unsealed_report(path: Path) -> bool:
+    """Whether this is a plot, figures.json or a score file that version 0.1.0 wrote just before its page."""
+    is_score_file = path.parent.name == "scores" and path.suffix == ".csv"
+    if not (is_score_file or path.suffix == ".png" or path.name == "figures.json"):
+        return False
+    page = (path.parent.parent if is_score_file else path.parent) / "index.html"
+    if not (page.is_file() and _is_unsealed_page(page.read_bytes())):
+        return False
+    seconds_before_page = page.stat().st_mtime - path.stat().st_mtime
+    return path.stat().st_mode == page.stat().st_mode and 0 <= seconds_before_page <= _MAX_REPORT_SECONDS
