@@ -1,6 +1,9 @@
+import json
 import pickle
 import subprocess
 import sys
+from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,6 +55,11 @@ def test_options_that_do_not_fit_the_file(tmp_path, data, save_envi, refusal):
     assert "give --wavelengths" in refusal(path, bands="400-500nm")
     assert "it has 400-600nm" in refusal(path, bands="700-800nm", wavelengths="400:600:50")
     assert "5 bands, but the option gives 31" in refusal(path, wavelengths="400:700:10")
+
+
+def test_options_go_to_json_and_back():
+    options = ReadOptions(np.array([400, 500]), "1-2", "cube", np.int64(0), Path("d.hdr"), "w.hdr", "bands")
+    assert ReadOptions(**json.loads(json.dumps(asdict(options)))) == options
 
 
 def test_importing_loads_no_decoder():

@@ -3,22 +3,24 @@
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from hsface.errors import HsfaceError, ReadError
 
-_logged: ContextVar[list[logging.LogRecord] | None] = ContextVar("logged", default=None)
+# What decoders have logged during this thread's read, or None outside a read.
+_log_records: ContextVar[list[logging.LogRecord] | None] = ContextVar("log_records", default=None)
 
 
 @contextmanager
 def reporting(path: Path) -> Iterator[None]:
     """Let only a ReadError out. A nested use adds the inner path, as for one band of a folder."""
     records: list[logging.LogRecord] = []
-    token = _logged.set(records)
+    token = _log_records.set(records)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _ignoring_warnings():
             yield
         # tifffile logs a broken chain of pages and carries on, which would lose bands in silence.
         if errors := [record for record in records if record.levelno >= logging.ERROR]:
@@ -27,7 +29,7 @@ def reporting(path: Path) -> Iterator[None]:
         cause = " ".join(_describe(error).removeprefix(f"{path}: ").splitlines())
         raise ReadError(f"{path}: {cause}") from error
     finally:
-        _logged.reset(token)
+        _log_records.reset(token)
 
 
 def _describe(error: Exception) -> str:
@@ -40,13 +42,33 @@ def _describe(error: Exception) -> str:
     return f"damaged or unsupported file ({str(error)[:200] or type(error).__name__})"
 
 
-def _hold_back(record: logging.LogRecord) -> bool:
+class _DuringRead:
+    """Takes the place of a warning filter's message pattern, and matches only in a thread that is reading."""
+
+    def match(self, message: str) -> bool:
+        return _log_records.get() is not None
+
+
+@contextmanager
+def _ignoring_warnings() -> Iterator[None]:
+    """Add one filter and remove that one. `catch_warnings` swaps the whole list, which threads get wrong."""
+    filters: Any = warnings.filters
+    entry = ("ignore", _DuringRead(), Warning, None, 0)
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        with suppress(ValueError):  # another thread has reset the filters
+            filters.remove(entry)
+
+
+def _capture_log_record(record: logging.LogRecord) -> bool:
     """Keep a record that was logged during our read, and let those of other callers through."""
-    records = _logged.get()
+    records = _log_records.get()
     if records is not None:
         records.append(record)
     return records is None
 
 
 for _library in ("tifffile", "imagecodecs"):
-    logging.getLogger(_library).addFilter(_hold_back)
+    logging.getLogger(_library).addFilter(_capture_log_record)

@@ -1,5 +1,6 @@
 """What the user can tell a reader, and the small languages of `--wavelengths` and `--bands`."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ _BAND_RANGE = re.compile(rf"{_NUMBER}(nm)?(?:-{_NUMBER}(nm)?)?")
 class ReadOptions:
     """What a file does not say about itself, and which part of it is wanted.
 
+    Every field is kept in a type that JSON holds, so ``ReadOptions(**json.loads(json.dumps(asdict(options))))``
+    equals ``options``.
+
     Attributes
     ----------
     wavelengths : sequence of float or str, optional
@@ -31,7 +35,7 @@ class ReadOptions:
     band_axis : {0, 1, 2}, optional
         The axis of a bare array that holds the bands.
     dark, white : path, optional
-        References that turn raw counts into reflectance.
+        References that turn raw counts into reflectance. They are kept as text.
     folders : {"auto", "bands", "photos"}
         What a folder of numbered images is.
     """
@@ -51,6 +55,11 @@ class ReadOptions:
             _parse_bands(self.bands)
         if self.band_axis not in (None, 0, 1, 2):
             raise HsfaceError(f"--band-axis takes 0, 1 or 2, got {self.band_axis!r}")
+        if self.band_axis is not None:
+            object.__setattr__(self, "band_axis", int(self.band_axis))
+        for name in ("dark", "white"):
+            if path := getattr(self, name):
+                object.__setattr__(self, name, os.fspath(path))
         if self.folders not in ("auto", "bands", "photos"):
             raise HsfaceError(f"--folders takes auto, bands or photos, got {self.folders!r}")
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from hsface.cube import Cube
 from hsface.errors import HsfaceError
-from hsface.io import band_folder, specim
+from hsface.io.datasets.layouts import known_wavelengths
 from hsface.io.failures import reporting
-from hsface.io.formats import reader_for
-from hsface.io.layouts import known_wavelengths
+from hsface.io.formats import band_folder, reader_for, specim
+from hsface.io.formats.stored import Stored, as_float, format_shape
 from hsface.io.options import ReadOptions, select_bands
-from hsface.io.stored import Stored, as_float, format_shape
 
 
 def read(path: Path | str, options: ReadOptions | None = None, **fields: Any) -> Cube:

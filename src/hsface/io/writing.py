@@ -1,9 +1,8 @@
 """Saves a cube as ENVI, TIFF or NumPy."""
 
 import json
-import os
-import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,7 +10,8 @@ import numpy as np
 
 from hsface.cube import Cube
 from hsface.errors import HsfaceError
-from hsface.io.envi import DATA_TYPES
+from hsface.files import write_files
+from hsface.io.formats.envi import DATA_TYPES
 from hsface.io.names import suffix
 
 Writer = Callable[[Cube, BinaryIO], None]
@@ -23,27 +23,8 @@ def write(cube: Cube, path: Path | str, *, overwrite: bool = False) -> None:
     All but .npy keep the wavelengths and bad bands. A face is personal data, so only its owner can read
     the file. It appears whole or not at all, and replaces another only if `overwrite` is set.
     """
-    writers = _writers(Path(path))
-    drafts: dict[Path, Path] = {}
-    try:
-        for target in writers:
-            if target.is_dir() or (not overwrite and (target.exists() or target.is_symlink())):
-                raise HsfaceError(f"{target}: already exists (--overwrite replaces a file)")
-        for target, writer in writers.items():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            descriptor, name = tempfile.mkstemp(prefix=".hsface-", dir=target.parent)
-            os.close(descriptor)
-            drafts[target] = Path(name)
-            with drafts[target].open("wb") as file:
-                writer(cube, file)
-        for target, draft in drafts.items():
-            draft.replace(target)
-    except (OSError, MemoryError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or str(error) or "not enough memory"
-        raise HsfaceError(f"{path}: cannot be written: {cause}") from error
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+    contents = {target: partial(writer, cube) for target, writer in _writers(Path(path)).items()}
+    write_files(contents, overwrite=overwrite, renewable=False)
 
 
 def _writers(path: Path) -> dict[Path, Writer]:

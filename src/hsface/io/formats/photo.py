@@ -8,9 +8,9 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from hsface.errors import HsfaceError
+from hsface.io.formats.pixels import collapse_grey, turn_upright
+from hsface.io.formats.stored import Stored, check_size, too_large
 from hsface.io.options import ReadOptions
-from hsface.io.pixels import collapse_grey, turn_upright
-from hsface.io.stored import Stored, check_size, too_large
 
 _FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "WEBP")
 _PLAIN_PNG = ("L", "LA", "RGB", "RGBA", "I;16B", "LA;16B", "RGB;16B", "RGBA;16B")  # Pillow's names

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from hsface.errors import HsfaceError
+from hsface.io.formats.stored import Stored, as_float, check_size, from_micrometres, guess_nanometres
 from hsface.io.names import ENVI_DATA_SUFFIXES, suffix
 from hsface.io.options import ReadOptions
-from hsface.io.stored import Stored, as_float, check_size, from_micrometres, guess_nanometres
 
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 # The axes of (rows, cols, bands), in the order that the file nests them.

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from hsface.errors import HsfaceError
+from hsface.io.formats.stored import Stored, check_size
+from hsface.io.formats.variables import Variable, read_variables
 from hsface.io.options import ReadOptions
-from hsface.io.stored import Stored, check_size
-from hsface.io.variables import Variable, read_variables
 
 
 def read(path: Path, options: ReadOptions) -> Stored:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hsface.errors import HsfaceError
+from hsface.io.formats.stored import Stored, check_size, format_shape, guess_nanometres
 from hsface.io.options import MAX_WAVELENGTHS, ReadOptions
-from hsface.io.stored import Stored, check_size, format_shape, guess_nanometres
 
 _WAVELENGTH_NAME = re.compile(r"wave_?l|lamb?da|^(wl|wvl|wav)", re.I)
 

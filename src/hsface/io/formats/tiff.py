@@ -12,9 +12,9 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
 from hsface.errors import HsfaceError
+from hsface.io.formats.pixels import collapse_grey, turn_upright
+from hsface.io.formats.stored import Stored, check_size, format_shape
 from hsface.io.options import ReadOptions
-from hsface.io.pixels import collapse_grey, turn_upright
-from hsface.io.stored import Stored, check_size, format_shape
 
 
 def read(path: Path, options: ReadOptions) -> Stored:

@@ -10,10 +10,10 @@ import numpy as np
 from hsface.errors import HsfaceError, ReadError
 from hsface.io.failures import reporting
 from hsface.io.formats import reader_for
+from hsface.io.formats.series import Series, find_series
+from hsface.io.formats.stored import MAX_VALUES, too_large
 from hsface.io.names import absolute
 from hsface.io.options import ReadOptions
-from hsface.io.series import Series, find_series
-from hsface.io.stored import MAX_VALUES, too_large
 
 _BAND_PREFIX = re.compile(r"(?<![a-z])(band|channel|wavelength|lambda|wl)[ _-]?$")
 _FEWEST_BANDS = 4

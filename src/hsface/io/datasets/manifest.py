@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hsface.errors import HsfaceError
-from hsface.io.dataset import Capture, Dataset
+from hsface.io.datasets.dataset import Capture, Dataset
 from hsface.io.names import absolute, person_name
 
 SUFFIXES = (".csv", ".tsv", ".txt")

@@ -5,13 +5,13 @@ from collections import Counter
 from pathlib import Path
 
 from hsface.errors import HsfaceError
-from hsface.io import manifest
-from hsface.io.dataset import Capture, Dataset, is_photograph, plural
+from hsface.io.datasets import manifest
+from hsface.io.datasets.dataset import Capture, Dataset, is_photograph, plural
+from hsface.io.datasets.layouts import PARTS, Label, label
+from hsface.io.datasets.walking import find_captures
 from hsface.io.failures import reporting
-from hsface.io.layouts import PARTS, Label, label
 from hsface.io.names import absolute, person_name, suffix
 from hsface.io.options import ReadOptions
-from hsface.io.walking import find_captures
 
 
 def scan(path: Path | str, options: ReadOptions | None = None) -> Dataset:

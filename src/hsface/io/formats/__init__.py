@@ -27,4 +27,4 @@ def reader_for(path: Path) -> ModuleType:
         name = "envi"
     if name is None:
         raise HsfaceError(f"unknown kind of file: expected one of {' '.join(_READERS)}")
-    return import_module(f"hsface.io.{name}")
+    return import_module(f"hsface.io.formats.{name}")

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from hsface.errors import HsfaceError
-from hsface.io.bands_or_photos import band_series
 from hsface.io.failures import reporting
 from hsface.io.formats import reader_for
+from hsface.io.formats.bands_or_photos import band_series
+from hsface.io.formats.series import Series, find_series
+from hsface.io.formats.stored import Stored, check_size, format_shape
 from hsface.io.names import absolute, list_folder
 from hsface.io.options import ReadOptions
-from hsface.io.series import Series, find_series
-from hsface.io.stored import Stored, check_size, format_shape
 
 
 def read(path: Path, options: ReadOptions) -> Stored:

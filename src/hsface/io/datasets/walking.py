@@ -4,11 +4,11 @@ import re
 from collections import deque
 from pathlib import Path
 
-from hsface.io import specim
-from hsface.io.band_folder import unwrap
-from hsface.io.bands_or_photos import band_series
-from hsface.io.envi import header_candidates
 from hsface.io.failures import reporting
+from hsface.io.formats import specim
+from hsface.io.formats.band_folder import unwrap
+from hsface.io.formats.bands_or_photos import band_series
+from hsface.io.formats.envi import header_candidates
 from hsface.io.names import (
     CUBE_SUFFIXES,
     ENVI_DATA_SUFFIXES,

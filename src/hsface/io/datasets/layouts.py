@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hsface.io.bands_or_photos import is_cave_series, is_uwa_series
+from hsface.io.formats.bands_or_photos import is_cave_series, is_uwa_series
+from hsface.io.formats.series import Series, find_series
 from hsface.io.names import absolute, list_folder
-from hsface.io.series import Series, find_series
 
 # Each is matched against the end of an absolute path, in any letter case.
 _PATTERNS = {

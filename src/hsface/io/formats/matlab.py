@@ -15,9 +15,9 @@ from typing import BinaryIO
 import numpy as np
 
 from hsface.errors import HsfaceError
+from hsface.io.formats.stored import Stored
+from hsface.io.formats.variables import Variable, read_variables
 from hsface.io.options import ReadOptions
-from hsface.io.stored import Stored
-from hsface.io.variables import Variable, read_variables
 
 _HDF5_SIGNATURE = b"\x89HDF"
 _COMPRESSED = 15
@@ -30,7 +30,7 @@ def read(path: Path, options: ReadOptions) -> Stored:
     with path.open("rb") as file:
         head = file.read(516)
         if head.startswith(_HDF5_SIGNATURE) or head.endswith(_HDF5_SIGNATURE):
-            from hsface.io import matlab_hdf5
+            from hsface.io.formats import matlab_hdf5
 
             return matlab_hdf5.read(path, options)
         order = {b"\x00\x01IM": "<", b"\x01\x00MI": ">"}.get(head[124:128])

@@ -1,0 +1,1 @@
+"""Finds the captures in folders, known layouts and manifests, and says whom each one shows."""
