@@ -1,13 +1,19 @@
 import os
 import subprocess
 import sys
+import threading
 import time
+import warnings
+from pathlib import Path
 
+import cv2
 import distributed
 import pytest
+from threadpoolctl import threadpool_info
 
 from hsface import Gallery, HsfaceError
-from hsface.workers import Workers
+from hsface.io.failures import reporting
+from hsface.workers import Workers, one_thread
 
 
 @pytest.fixture
@@ -66,3 +72,74 @@ def test_a_pool_keeps_the_order():
 def test_a_dead_worker_is_one_message():
     with pytest.raises(HsfaceError, match="worker process died"):
         list(Workers(jobs=2).map(os._exit, [1] * 4))
+    assert list(Workers(jobs=2).map(abs, [-1] * 4)) == [1] * 4
+
+
+def test_a_cluster_without_workers_is_one_message(cluster, monkeypatch):
+    address, workers = cluster
+    monkeypatch.setattr("hsface.workers._NEW_WORKER_SECONDS", 1)
+    results = Workers(scheduler=address).map(time.sleep, [0] + [0.5] * 40)
+    next(results)
+    for worker in workers:
+        worker.kill()
+    with pytest.raises(HsfaceError, match="last worker died"):
+        list(results)
+
+
+def test_abandoning_a_batch_leaves_another_running():
+    kept, abandoned = (Workers(jobs=2).map(abs, range(-60, 0)) for _ in range(2))
+    assert next(kept) == next(abandoned) == 60
+    abandoned.close()
+    assert list(kept) == list(range(59, 0, -1))
+
+
+def test_abandoning_the_only_batch_ends_its_processes():
+    results = Workers(jobs=2).map(lambda seconds: time.sleep(seconds) or os.getpid(), [0] + [60] * 5)
+    process = next(results)
+    results.close()
+    with pytest.raises(ProcessLookupError):
+        os.kill(process, 0)
+
+
+def overlap(context, inside_second):
+    """The first thread leaves the context while the second is still inside."""
+    entered, first_left = threading.Event(), threading.Event()
+
+    def second():
+        with context():
+            entered.set()
+            first_left.wait(30)
+            inside_second()
+
+    thread = threading.Thread(target=second)
+    with context():
+        thread.start()
+        entered.wait(30)
+    first_left.set()
+    thread.join()
+
+
+def test_overlapping_threads_keep_the_limit_and_then_restore_it():
+    def counts():
+        blas = {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+        return cv2.getNumThreads(), blas
+
+    before, inside = counts(), []
+    overlap(one_thread, lambda: inside.append(counts()))
+    assert (inside, counts()) == ([(1, {1})], before)
+
+
+def test_overlapping_reads_hide_their_own_warnings_only(recwarn):
+    before = list(warnings.filters)
+    overlap(lambda: reporting(Path("a")), lambda: warnings.warn("from a decoder", stacklevel=1))
+    assert warnings.filters == before
+    with reporting(Path("a")):
+        thread = threading.Thread(target=warnings.warn, args=("from elsewhere",))
+        thread.start()
+        thread.join()
+    assert [str(warning.message) for warning in recwarn] == ["from elsewhere"]
+
+
+def test_one_item_loads_no_pool():
+    code = "import sys, hsface.workers as w; print(*w.Workers().map(abs, [-1]), 'loky' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1 False\n"
