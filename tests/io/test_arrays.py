@@ -6,9 +6,9 @@ import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from scipy.io import savemat
+from scipy.io import netcdf_file, savemat
 
-from hsface.io import read
+from hsface.io import read, scan
 
 NM = np.linspace(400, 600, 5)
 
@@ -118,3 +118,67 @@ def test_pickles_and_other_arrays_are_refused(tmp_path, refusal):
     assert "pickles are never loaded" in refusal(tmp_path / "a.npy")
     assert "no 3-D array" in refusal(tmp_path / "a.npz")
     assert "2 or 3 axes" in refusal(tmp_path / "b.npy")
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_cube_inside_matlab_structs_and_cells(tmp_path, data, refusal, compressed):
+    path, cell = tmp_path / "a.mat", np.array([None, None])
+    fields = {"note": "hi", "none": [], "scan": {"cube": data, "wavelengths": NM}, "wl": NM + 1}
+    savemat(path, {"s": fields}, do_compression=compressed)
+    assert_array_equal(read(path).data, data, strict=True)
+    assert_array_equal(read(path).wavelengths, NM)
+    cell[0], cell[1] = data + 1, data + 2
+    savemat(path, {"s": fields, "c": cell}, do_compression=compressed)
+    assert "s.scan.cube (14 x 12 x 5), c{1}" in refusal(path)
+    assert_array_equal(read(path, variable="c{2}").data, data + 2)
+    assert_array_equal(read(path, variable="cube").data, data)
+    savemat(path, {"s": fields, "top": data + 3}, do_compression=compressed)
+    assert_array_equal(read(path).data, data + 3)
+
+
+def test_a_cube_inside_a_v73_struct(tmp_path, data, save_mat73):
+    path = save_mat73(tmp_path / "a.mat", **{"s/cube": data, "s/wl": NM})
+    for cube in (read(path), read(path, variable="s.cube")):
+        assert_array_equal(cube.data, data)
+        assert_array_equal(cube.wavelengths, NM)
+
+
+@pytest.mark.parametrize("name", ["a.h5", "a.nc", "a.other"])
+def test_hdf5_with_several_lists_of_wavelengths(tmp_path, data, name):
+    with h5py.File(tmp_path / name, "w") as file:
+        file["scene/reflectance"], file["wavelength"] = data, np.linspace(350, 900, 40)
+        file["bands/wavelength_fwhm"], file["bands/wavelengths"] = np.full(5, 2.5), NM
+    cube = read(scan(tmp_path).captures[0].path)
+    assert_array_equal(cube.data, data, strict=True)
+    assert_array_equal(cube.wavelengths, NM)
+
+
+@pytest.mark.parametrize("dimensions", ["y x band", "band y x", "x band y", "time band y x"])
+def test_netcdf_dimensions_give_the_axes(tmp_path, dimensions):
+    cube, names = np.random.default_rng(0).random((1, 5, 5, 5)), dimensions.split()
+    order = [["time", "y", "x", "band"].index(name) for name in names]
+    with h5py.File(tmp_path / "a.nc", "w") as file:
+        file["cube"] = cube.transpose(order) if "time" in names else cube.transpose(0, *order)[0]
+        for axis, name in enumerate(names):
+            file[name] = {"time": [0], "band": NM * 1e-9}.get(name, 500 + 30 * np.arange(5))
+            file[name].make_scale(name)
+            file["cube"].dims[axis].attach_scale(file[name])
+        file["band"].attrs["units"] = np.bytes_("m")
+    assert_array_equal(read(tmp_path / "a.nc").data, cube[0])
+    assert_array_equal(read(tmp_path / "a.nc").wavelengths, NM)
+
+
+def test_netcdf_packed_values(tmp_path, data):
+    data[0, 0], data[1, 1] = 9, 5000
+    with h5py.File(tmp_path / "a.nc", "w") as file:
+        file["cube"] = data
+        packing = {"scale_factor": [0.5], "add_offset": 3, "_FillValue": 9, "valid_range": [0, 4000]}
+        file["cube"].attrs.update(packing | {"wavelength": NM})
+    cube = read(tmp_path / "a.nc")
+    assert_array_equal(cube.data, np.where((data == 9) | (data > 4000), np.nan, data / 2 + 3))
+    assert_array_equal(cube.wavelengths, NM)
+
+
+def test_netcdf3_is_refused_by_name(tmp_path, refusal):
+    netcdf_file(tmp_path / "a.nc", "w").close()
+    assert "netCDF-3" in refusal(tmp_path / "a.nc")

@@ -22,6 +22,7 @@ from hsface.io import read
 SAVERS = {
     "plain.mat": lambda path, data: savemat(path, {"cube": data, "wl": np.linspace(400, 600, 5)}),
     "packed.mat": lambda path, data: savemat(path, {"cube": data}, do_compression=True),
+    "struct.mat": lambda path, data: savemat(path, {"s": {"name": "x", "in": {"cube": data}}}),
     "a.npy": np.save,
     "a.npz": np.savez_compressed,
     "pages.tif": lambda path, data: tifffile.imwrite(path, data.T, compression="lzw"),

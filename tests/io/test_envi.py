@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hsface.io import read, scan
@@ -69,8 +70,11 @@ def test_micro_sign_in_a_windows_code_page(header, data, save_envi):
     assert_array_equal(read(header).wavelengths, NM)
 
 
-@pytest.mark.parametrize(("values", "unit"), [(NM, "Unknown"), (NM, "Wavenumber"), ([1, 2, 3, 4, 5], None)])
-def test_unknown_units_give_no_wavelengths(header, data, save_envi, values, unit):
+@pytest.mark.parametrize(
+    ("values", "unit"),
+    [(NM, "Index"), (NM, "Wavenumber"), *(([1, 2, 3, 4, 5], u) for u in (None, "Unknown", "nm"))],
+)
+def test_band_numbers_and_other_quantities_give_no_wavelengths(header, data, save_envi, values, unit):
     assert read(save_envi(header, data, wavelength=values, wavelength_units=unit)).wavelengths is None
 
 
@@ -171,3 +175,148 @@ def test_bad_references(tmp_path, data, save_envi, refusal):
     assert f"--dark {narrow}: has 7 columns and 5 bands" in refusal(raw, dark=narrow)
     assert "--white gone.hdr: no such file" in refusal(raw, white="gone.hdr")
     assert "nowhere brighter" in refusal(raw, dark=raw, white=raw)
+
+
+@pytest.mark.parametrize("kind", ["data", "data_reflectance"])
+def test_gains_and_offsets(header, data, save_envi, kind):
+    gains, offsets = [0.5, 1, 2, 3, 4], [0, -1, 2, 0, 7]
+    fields = {"data_gain_values": [9] * 5, f"{kind}_gain_values": gains, f"{kind}_offset_values": offsets}
+    data[0, 0] = 0
+    cube = read(save_envi(header, data, "bil", data_ignore_value=0, **fields))
+    assert_allclose(cube.data, np.where(data == 0, np.nan, data * np.array(gains) + offsets))
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"data_gain_values": [1, 2]}, "'data gain values' has 2 entries"),
+        ({"data_gain_values": [0] * 5}, "'data gain values' must be"),
+        ({"file_type": "ENVI Spectral Library"}, "'file type'"),
+        ({"file_type": "NITF", "lines": 13}, "'file type' 'NITF'"),
+        ({"file_type": "TIFF", "lines": 13}, "'file type' 'TIFF'"),
+    ],
+)
+def test_fields_that_cannot_be_applied_are_refused_by_name(header, data, save_envi, refusal, fields, cause):
+    assert cause in refusal(save_envi(header, data, **fields))
+
+
+@pytest.mark.parametrize("name", ["a.tif.hdr", "a.hdr"])
+@pytest.mark.parametrize("file_type", ["TIFF", "ENVI Standard", "no size"])
+@pytest.mark.parametrize("layout", [{"planarconfig": "contig"}, {}, {"metadata": None}])
+def test_a_header_beside_a_tiff(tmp_path, data, save_envi, name, file_type, layout):
+    if file_type == "no size" and "metadata" in layout:
+        layout = {"planarconfig": "contig", "compression": "lzw"}
+    size = {"lines": None, "samples": None} if file_type == "no size" else {"file_type": file_type}
+    header = save_envi(tmp_path / name, data, "bip", wavelength=NM, data_gain_values=[2] * 5, **size)
+    header.with_suffix(".img").unlink()
+    tifffile.imwrite(tmp_path / "a.tif", data, photometric="minisblack", **layout)
+    for cube in (read(header), read(tmp_path / "a.tif")):
+        assert_array_equal(cube.data, 2 * data)
+        assert_array_equal(cube.wavelengths, NM)
+    dataset = scan(tmp_path)
+    assert ([capture.path for capture in dataset.captures], dataset.problems) == ([header], [])
+
+
+def test_a_tiff_that_is_not_the_headers_data(tmp_path, data, save_envi, refusal):
+    header = save_envi(tmp_path / "a.hdr", data, wavelength=NM)
+    tifffile.imwrite(tmp_path / "a.tif", data[..., 0])
+    assert_array_equal(read(header).data, data)
+    assert read(tmp_path / "a.tif").is_photograph
+    save_envi(header, data, file_type="TIFF").with_suffix(".img").unlink()
+    assert "describes 14 x 12 x 5, but a.tif holds 14 x 12 x 1" in refusal(header)
+
+
+@pytest.mark.parametrize("suffix", [".hyspex", ".float", ".bin", ".cube"])
+def test_data_under_any_suffix_is_found_by_its_size(tmp_path, data, save_envi, refusal, suffix):
+    header = save_envi(tmp_path / "a [1].hdr", data, suffix=suffix, header_offset=9)
+    header.with_suffix(".log").write_text("longer than the data " * 99)
+    header.with_suffix(".dat").write_text("short")
+    for path in (header, header.with_suffix(suffix)):
+        assert_array_equal(read(path).data, data)
+    assert [capture.path for capture in scan(tmp_path).captures] == [header]
+    assert "unknown kind" in refusal(header.with_suffix(".log"))
+    header.with_suffix(".two").write_bytes(bytes(9 + data.nbytes))
+    assert "could be its data" in refusal(header)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"wavelength": NM, "wavelength_units": "Unknown"},
+        {"wavelength": [nm / 1000 for nm in NM], "wavelength_units": "<unspecified>"},
+        {"wavelength": NM, "wavelength_units": "Micrometers"},
+        {"wavelength": [nm * 10 for nm in NM], "wavelength_units": "Angstroms"},
+        {"wavelength": [nm / 1e6 for nm in NM], "wavelength_units": "Millimeters"},
+        {"wavelength": [1e7 / nm for nm in NM], "wavelength_units": "Wavenumber"},
+        {"wavelength": "{400 nm, 450 nm, 500 nm, 550 nm, 600 nm}"},
+        {"wavelength": [1, 2, 3, 4, 5], "band_names": NM},
+        {
+            "band_names": "{"
+            + ", ".join(f"Band {n} ({nm / 1000} Micrometers)" for n, nm in enumerate(NM))
+            + "}"
+        },
+        {"band_names": "{" + ", ".join(f"Resize (Band {n}:a.img) ({nm}.0)" for n, nm in enumerate(NM)) + "}"},
+    ],
+)
+def test_wavelengths_however_they_are_given(header, data, save_envi, fields):
+    assert_array_equal(read(save_envi(header, data, **fields)).wavelengths, NM)
+
+
+@pytest.mark.parametrize("first", [1, 301])
+def test_numbered_band_names_are_not_wavelengths(header, data, save_envi, first):
+    names = "{" + ", ".join(f"Band {first + n}" for n in range(5)) + "}"
+    assert read(save_envi(header, data, band_names=names)).wavelengths is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_no_break_spaces(header, data, save_envi, encoding):
+    save_envi(header, data, wavelength=NM, wavelength_units="nm")
+    header.write_bytes(header.read_text().replace(" ", "\xa0").encode(encoding))
+    assert_array_equal(read(header).wavelengths, NM)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "interleave", "lines"),
+    [
+        ("u1", "bil", ""),
+        ("<u2", "bil", "BYTEORDER I\nNBITS 12\nBANDROWBYTES 24\nTOTALROWBYTES 120"),
+        (">i2", "bip", "byteorder M\nnbits 16\npixeltype signedint\nlayout bip"),
+        ("<f4", "bsq", "NBITS 32\nPIXELTYPE FLOAT\nLAYOUT\tBSQ\nBANDGAPBYTES 0"),
+    ],
+)
+def test_esri_headers(header, data, save_envi, dtype, interleave, lines):
+    stored = (data.astype(int) - 2000 * ("i" in dtype)).astype(dtype)
+    save_envi(header, stored, interleave, f".{interleave}", header_offset=6)
+    fields = ["NROWS 14", "NCOLS 12", "NBANDS 5", "SKIPBYTES 6", f"NODATA {stored[0, 0, 0]}", lines]
+    header.write_text("\n".join([*fields, "WAVELENGTHS", *map(str, NM), "WAVELENGTHS_END"]))
+    cube = read(header)
+    assert_array_equal(cube.data, np.where(stored == stored[0, 0, 0], np.nan, stored))
+    assert_array_equal(cube.wavelengths, NM)
+
+
+@pytest.mark.parametrize("line", ["nbits 4", "totalrowbytes 64", "pixeltype complex"])
+def test_esri_layouts_that_are_refused(header, data, save_envi, refusal, line):
+    save_envi(header, data).write_text(f"nrows 14\nncols 12\nnbands 5\n{line}")
+    assert f"'{line.split()[0]}' must be" in refusal(header)
+
+
+@pytest.mark.parametrize(
+    ("fields", "times"),
+    [
+        (lambda ms: {"tint": ms[0]}, [[30] * 5, [10] * 5]),
+        (
+            lambda ms: {"tint1": ms[0], "tint2": ms[4], "vimg1": [1, 2]},
+            [[30, 30, 8, 8, 8], [10, 10, 4, 4, 4]],
+        ),
+    ],
+)
+def test_specim_white_with_its_own_exposure_and_dark(tmp_path, data, save_envi, fields, times):
+    folder, reflectance, lamp = tmp_path / "7/capture", data / 4000, np.full((1, 12, 5), 50.0)
+    frames = {"": (reflectance * lamp, 0), "DARKREF_": (0 * lamp, 0), "WHITEREF_": (lamp, 1)}
+    for prefix, (light, which) in (frames | {"WHITEDARKREF_": (0 * lamp, 1)}).items():
+        ms = np.array(times[which])
+        save_envi(folder / f"{prefix}7.hdr", light * ms + 240 + 2 * ms, "bil", ".raw", **fields(ms))
+    assert_allclose(read(folder.parent).data, reflectance)
+    named = read(folder / "7.hdr", dark=folder / "DARKREF_7.hdr", white=folder / "WHITEREF_7.raw")
+    assert_allclose(named.data, reflectance)
+    assert [capture.path.name for capture in scan(folder).captures] == ["7.hdr"]

@@ -1,11 +1,14 @@
+import sys
+
 import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
-from hsface.io import read
+from hsface.io import read, scan
 
 
 @pytest.fixture
@@ -123,3 +126,58 @@ def test_tiff_whose_pages_form_a_circle(tmp_path, data, refusal):
 def test_webp(tmp_path, colour):
     Image.fromarray(colour).save(tmp_path / "a.webp", lossless=True)
     assert_array_equal(read(tmp_path / "a.webp").data, colour)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *[(name, "JPEG") for name in ("a.jfif", "a.HEIC", "a.tif", "a.mat", "subject01.happy", "a")],
+        *[("a.jp2", "JPEG2000"), ("a.tga", "TGA"), ("a.sgi", "SGI"), ("a.avif", "AVIF"), ("a.png", "TIFF")],
+    ],
+)
+def test_the_content_decides(tmp_path, colour, name, kind):
+    Image.fromarray(colour).save(tmp_path / name, kind)
+    with Image.open(tmp_path / name) as image:
+        assert_array_equal(read(tmp_path / name).data, np.array(image))
+    dataset = scan(tmp_path)
+    assert ([capture.path.name for capture in dataset.captures], dataset.problems) == ([name], [])
+
+
+def test_heic_is_an_extra(tmp_path, colour, refusal, monkeypatch):
+    pillow_heif.from_pillow(Image.fromarray(colour)).save(tmp_path / "a.heic", quality=-1, chroma=444)
+    assert_allclose(read(tmp_path / "a.heic").data, colour, atol=3)
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    assert "needs the heic extra" in refusal(tmp_path / "a.heic")
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(tmp_path, colour, refusal, options):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(colour).save(path, quality=90, **options)
+    whole, expected = path.read_bytes(), read(path).data
+    for missing in (1, 2):
+        path.write_bytes(whole[:-missing])
+        assert_array_equal(read(path).data, expected)
+    for length in (len(whole) - 8, len(whole) - 200, whole.rindex(b"\xff\xc4"), whole.rindex(b"\xff", 0, -2)):
+        path.write_bytes(whole[:length])
+        assert "damaged" in refusal(path)
+
+
+def save_with_gamma(path, pixels, gamma):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"gAMA", round(gamma * 100_000).to_bytes(4))
+    Image.fromarray(pixels).save(path, pnginfo=chunks)
+
+
+@pytest.mark.parametrize(("gamma", "power"), [(0.45455, 1), (1, 1 / 2.2), (1 / 1.8, 1.8 / 2.2)])
+def test_a_photograph_is_brought_to_the_usual_gamma(tmp_path, colour, gamma, power):
+    save_with_gamma(tmp_path / "a.png", colour, gamma)
+    assert_allclose(read(tmp_path / "a.png").data, 255 * (colour / 255) ** power, atol=0.51)
+
+
+@pytest.mark.parametrize("gamma", [0.45455, 1])
+def test_bands_are_brought_to_linear_light(tmp_path, data, gamma):
+    encoded = np.round(65535 * (data / 65535) ** gamma).astype("u2")
+    for band in range(5):
+        save_with_gamma(tmp_path / f"band{band}.png", encoded[..., band], gamma)
+    assert_allclose(read(tmp_path).data, data, atol=0.5)

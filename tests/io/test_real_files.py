@@ -11,6 +11,7 @@ from scipy.io import loadmat
 from spectral.io import envi
 
 from hsface.io import read, scan
+from hsface.io.formats.bands_or_photos import _grey_neighbours, likeness
 
 
 @pytest.mark.filterwarnings("ignore:Parameters with non-lowercase names")
@@ -18,7 +19,6 @@ from hsface.io import read, scan
     ("name", "has_wavelengths"),
     [
         ("envi_fpipy/house_crop_4b_RAW.dat", False),
-        ("envi_hyspc/toy.bil", False),
         ("envi_plantcv/darkReference", True),
         ("envi_specim_fenix/Radiometric_8x2_1x1.dat", True),
     ],
@@ -29,6 +29,13 @@ def test_envi(shared, name, has_wavelengths):
     for cube in (read(path), read(path.with_suffix(".hdr"))):
         assert_array_equal(cube.data, expected.open_memmap(), strict=True)
         assert_array_equal(cube.wavelengths, expected.bands.centers if has_wavelengths else None)
+
+
+def test_envi_with_wavelengths_in_its_band_names(shared):
+    path = shared / "formats/envi_hyspc/toy.bil"
+    cube = read(path)
+    assert_array_equal(cube.data, envi.open(path.with_suffix(".hdr"), path).open_memmap(), strict=True)
+    assert_array_equal(cube.wavelengths, [423.84, 466.29, 508.84, 551.44])
 
 
 def test_envi_without_byte_order(shared):
@@ -94,6 +101,15 @@ def test_renamed_photographs_are_told_by_their_pixels(shared, tmp_path, count):
         for number in range(1, count + 1):
             shutil.copyfile(shared / f"orl/s{person}/{number}.pgm", tmp_path / f"person{person}/{number}.pgm")
     assert scan(tmp_path).summary() == f"40 people, {40 * count} photographs"
+
+
+@pytest.mark.parametrize(("count", "highest"), [(4, 0.85), (5, 0.85), (10, 0.62)])
+def test_the_documented_likeness_of_orl(shared, count, highest):
+    medians = []
+    for folder in (shared / "orl").glob("s*"):
+        pairs = _grey_neighbours([folder / f"{number + 1}.pgm" for number in range(count)])
+        medians.append(np.median([score for pair in pairs if (score := likeness(*pair)) is not None]))
+    assert (round(np.median(medians), 1), round(max(medians), 2)) == (0.4, highest)
 
 
 @pytest.mark.parametrize("step", [1, 6])

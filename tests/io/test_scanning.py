@@ -1,3 +1,5 @@
+import os
+import sys
 import unicodedata
 from pathlib import Path
 
@@ -35,12 +37,73 @@ def test_folders_in_natural_order_without_clutter(tmp_path, save_images, scene):
     assert dataset.summary() == "3 people, 2 cubes and 3 photographs"
 
 
-def test_files_that_were_meant_as_captures_are_reported(tmp_path):
-    touch(tmp_path, "a/1.jpg", "a/2.heic", "a/3.raw")
-    assert scan(tmp_path).problems == [
-        f"{tmp_path}/a/2.heic: skipped: .heic files are not supported",
-        f"{tmp_path}/a/3.raw: skipped: it has no ENVI header",
+def test_nothing_that_may_be_a_capture_is_skipped_in_silence(tmp_path, data, save_envi):
+    folder = save_envi(tmp_path / "a/1.hdr", data).parent
+    for name in ("1.raw", "2.dng", "3.raw", "4.cu3", "5.zip"):
+        (folder / name).write_bytes(bytes(2000))
+    (folder / "notes").write_text("plain text")
+    dataset = scan(tmp_path)
+    assert listed(dataset, tmp_path) == ["a/1.hdr"]
+    causes = {
+        "1.raw": "its header is read with 1.img",
+        "2.dng": "camera raw",
+        "3.raw": "it has no ENVI header",
+    }
+    causes |= dict.fromkeys(["4.cu3", "5.zip"], "unknown kind of file")
+    for problem, (name, cause) in zip(dataset.problems, causes.items(), strict=True):
+        assert problem.startswith(f"{folder / name}: skipped: {cause}")
+
+
+@pytest.mark.parametrize(
+    "visits",
+    [("day1", "Day 2"), ("session_1", "extra"), ("2024-05-01", "20240612"), ("01.05.2024", "visit2/take1")],
+)
+def test_visit_folders_under_several_people(tmp_path, visits):
+    touch(tmp_path, *(f"{person}/{visit}/x.hdr" for person in ("al", "bo") for visit in visits), "cy/x.hdr")
+    dataset = scan(tmp_path)
+    assert set(labels(dataset)) == {
+        ("cy", None),
+        *((person, visit) for person in ("al", "bo") for visit in visits),
+    }
+    assert dataset.problems == []
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ("train/al", "test/al", "test/bo"),
+        ("day1/al", "day2/al"),
+        ("x/20190312", "x/20194477", "y/20200101", "y/20209999"),
+        ("x/Day", "y/May"),
+    ],
+)
+def test_people_are_not_taken_for_visits(tmp_path, folders):
+    touch(tmp_path, *(f"{folder}/x.hdr" for folder in folders))
+    dataset = scan(tmp_path)
+    assert set(labels(dataset)) == {(Path(folder).name, None) for folder in folders}
+    assert not [problem for problem in dataset.problems if "2019" not in problem]
+
+
+@pytest.mark.parametrize(
+    ("folders", "level"),
+    [(["al/day1"], 2), (["al/indoor", "bo/indoor"], 2), (["al/day1/raw", "bo/day1/raw"], 3)],
+)
+def test_doubtful_folders_are_reported_and_the_option_settles_them(tmp_path, folders, level):
+    touch(tmp_path, *(f"{folder}/x.hdr" for folder in folders))
+    assert ["--person-level" in problem for problem in scan(tmp_path).problems] == [True]
+    assert scan(tmp_path, ReadOptions(person_level=1)).problems == []
+    assert labels(scan(tmp_path, ReadOptions(person_level=level))) == [
+        tuple(f.split("/", 1)) for f in folders
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only Unicode names")
+def test_a_folder_name_that_is_not_utf8(tmp_path, data, save_envi):
+    for person in (os.fsdecode(b"Jos\xe9"), "bob"):
+        save_envi(tmp_path / person / "1.hdr", data, suffix=".float")
+    dataset = scan(tmp_path)
+    assert (dataset.summary(), dataset.problems) == ("2 people, 2 cubes", [])
+    assert_array_equal(read(dataset.captures[1].path).data, data)
 
 
 @pytest.mark.parametrize("path", [".", "1.png", "../안나", "sub/.."])
@@ -61,7 +124,7 @@ def test_links(tmp_path):
         (tmp_path / "set" / link).symlink_to(target)
     dataset = scan(tmp_path / "set")
     assert [capture.person for capture in dataset.captures] == ["bob", "carol"]
-    assert len(dataset.problems) == 2
+    assert sorted(Path(line.partition(": ")[0]).name for line in dataset.problems) == ["alias", "self", "up"]
 
 
 def test_an_unreadable_folder_does_not_stop_the_scan(tmp_path, monkeypatch):

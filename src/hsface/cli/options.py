@@ -45,15 +45,24 @@ class Reading:
     ] = None
     dark: Annotated[Path | None, Option(metavar="FILE", help="A dark reference.")] = None
     white: Annotated[Path | None, Option(metavar="FILE", help="A white reference.")] = None
-    variable: Annotated[str | None, Option(metavar="NAME", help="The array to take from a .mat or .npz.")] = (
-        None
-    )
+    variable: Annotated[
+        str | None, Option(metavar="NAME", help="The array to take from a .mat, .h5, .nc or .npz.")
+    ] = None
     band_axis: Annotated[
         int | None, Option(metavar="0|1|2", help="The axis of a bare array that holds the bands.")
     ] = None
     folders: Annotated[
         str, Option(metavar="KIND", help="What numbered images are: bands, photos or auto.")
     ] = "auto"
+    mosaic: Annotated[
+        str | None, Option(metavar="RxC", help="Split a snapshot camera's frame by its filter pattern: 4x4.")
+    ] = None
+    person_level: Annotated[
+        int | None,
+        Option(
+            metavar="N", help="The folder that names the person: 1 for alice/x.hdr, 2 for alice/day1/x.hdr."
+        ),
+    ] = None
 
     @property
     def options(self) -> "ReadOptions":

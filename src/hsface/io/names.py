@@ -6,18 +6,57 @@ import unicodedata
 from pathlib import Path
 
 TIFF_SUFFIXES = (".tif", ".tiff")
-PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".pnm", ".bmp", ".gif", ".webp")
+PHOTO_SUFFIXES = (
+    *(".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm"),
+    *(".bmp", ".dib", ".gif", ".webp", ".heic", ".heif", ".avif", ".jp2", ".j2k", ".tga", ".pcx", ".qoi"),
+)
 IMAGE_SUFFIXES = PHOTO_SUFFIXES + TIFF_SUFFIXES
-CUBE_SUFFIXES = (".hdr", ".mat", ".npy", ".npz")
+HDF5_SUFFIXES = (".h5", ".hdf5", ".he5", ".nc", ".nc4")
+CUBE_SUFFIXES = (".hdr", ".mat", ".npy", ".npz", *HDF5_SUFFIXES)
 ENVI_DATA_SUFFIXES = (".img", ".dat", ".raw", ".bsq", ".bil", ".bip", ".spe")
+CAMERA_RAW_SUFFIXES = (".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".orf", ".pef", ".raf", ".rw2", ".srw")
+# The module in hsface.io.formats that a suffix suggests. A file's content overrules it.
+FORMAT_BY_SUFFIX = {
+    ".mat": "matlab",
+    **dict.fromkeys((".npy", ".npz"), "numpy_files"),
+    **dict.fromkeys(HDF5_SUFFIXES, "hdf5"),
+    **dict.fromkeys(TIFF_SUFFIXES, "tiff"),
+    **dict.fromkeys(PHOTO_SUFFIXES, "photo"),
+}
 
+_DOCUMENT_SUFFIXES = (
+    *(
+        ".txt",
+        ".csv",
+        ".tsv",
+        ".md",
+        ".log",
+        ".json",
+        ".xml",
+        ".xsl",
+        ".yaml",
+        ".yml",
+        ".ini",
+        ".html",
+        ".htm",
+    ),
+    *(".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ods", ".odt", ".db", ".sqlite", ".gallery", ".lnk", ".ico"),
+    *(".py", ".m", ".ipynb", ".sta", ".enp", ".ovr", ".xmp"),
+)
 _CLUTTER = re.compile(r"\..*|__macosx|@eadir|\$recycle\.bin|(readme|licen[cs]e)(\..*)?", re.I)
-_REFERENCE = re.compile(r"(?<![a-z])(dark|white)[ _-]?(ref(erence)?s?|current|frame)(?![a-z])", re.I)
+_REFERENCE = re.compile(
+    r"(?<![a-z])(white[ _-]?dark|dark|white)[ _-]?(ref(erence)?s?|current|frame)(?![a-z])", re.I
+)
 _PREVIEW = re.compile(r"(?<![a-z])(s?rgb|preview|thumb(nail)?|quicklook)(?![a-z])", re.I)
 
 
 def suffix(path: Path) -> str:
     return path.suffix.lower()
+
+
+def is_document(path: Path) -> bool:
+    """Whether the suffix is that of notes, tables, scripts or side files, which are never captures."""
+    return suffix(path) in _DOCUMENT_SUFFIXES
 
 
 def absolute(path: Path) -> Path:
@@ -32,8 +71,12 @@ def person_name(text: str) -> str:
 
 def natural_key(path: Path) -> tuple[list[list[str | int]], str]:
     """Sorts s2 before s10, whatever the letter case."""
-    parts = (re.split(r"(\d+)", part.casefold()) for part in path.parts)
-    return [[int(run) if index % 2 else run for index, run in enumerate(runs)] for runs in parts], str(path)
+    return [_text_and_numbers(part) for part in path.parts], str(path)
+
+
+def _text_and_numbers(name: str) -> list[str | int]:
+    runs = re.split(r"(\d+)", name.casefold())  # the digits are at the odd places
+    return [int(run) if index % 2 else run for index, run in enumerate(runs)]
 
 
 def list_folder(folder: Path) -> list[Path]:

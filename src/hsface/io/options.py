@@ -31,13 +31,17 @@ class ReadOptions:
     bands : str, optional
         The bands to keep: ``7-30`` or ``1-5,9`` (from 1, inclusive, by rising wavelength) or ``450-680nm``.
     variable : str, optional
-        The array to take from a MATLAB or .npz file.
+        The array to take from a MATLAB, HDF5 or .npz file.
     band_axis : {0, 1, 2}, optional
         The axis of a bare array that holds the bands.
     dark, white : path, optional
         References that turn raw counts into reflectance. They are kept as text.
     folders : {"auto", "bands", "photos"}
         What a folder of numbered images is.
+    mosaic : str, optional
+        The filter pattern of a snapshot camera's frame, as rows and columns: ``4x4``.
+    person_level : int, optional
+        Which folder above a capture names its person: 1 for ``alice/x.hdr``, 2 for ``alice/day1/x.hdr``.
     """
 
     wavelengths: Sequence[float] | np.ndarray | str | None = None
@@ -47,6 +51,8 @@ class ReadOptions:
     dark: Path | str | None = None
     white: Path | str | None = None
     folders: str = "auto"
+    mosaic: str | None = None
+    person_level: int | None = None
 
     def __post_init__(self) -> None:
         if self.wavelengths is not None:
@@ -62,6 +68,16 @@ class ReadOptions:
                 object.__setattr__(self, name, os.fspath(path))
         if self.folders not in ("auto", "bands", "photos"):
             raise HsfaceError(f"--folders takes auto, bands or photos, got {self.folders!r}")
+        if self.mosaic is not None:
+            object.__setattr__(self, "mosaic", "{}x{}".format(*_parse_mosaic(self.mosaic)))
+        if self.person_level is not None and not (
+            isinstance(self.person_level, int) and self.person_level >= 1
+        ):
+            raise HsfaceError(f"--person-level takes a whole number from 1, got {self.person_level!r}")
+
+    @property
+    def mosaic_shape(self) -> tuple[int, int] | None:
+        return None if self.mosaic is None else _parse_mosaic(self.mosaic)
 
 
 def select_bands(cube: Cube, text: str) -> Cube:
@@ -78,6 +94,13 @@ def select_bands(cube: Cube, text: str) -> Cube:
             raise HsfaceError(f"--bands {text} asks for bands that are not there: it has {extent}")
         keep |= inside
     return cube if keep.all() else cube.take_bands(np.flatnonzero(keep))
+
+
+def _parse_mosaic(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([1-9]\d?)[x\u00d7]([1-9]\d?)", str(text).lower().replace(" ", ""))
+    if not match or match.groups() == ("1", "1"):
+        raise HsfaceError(f"--mosaic takes the pattern's rows and columns, such as 4x4 or 5x5, got {text!r}")
+    return int(match[1]), int(match[2])
 
 
 def _parse_wavelengths(given: Sequence[float] | np.ndarray | str) -> tuple[float, ...]:

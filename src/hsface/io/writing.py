@@ -11,7 +11,7 @@ import numpy as np
 from hsface.cube import Cube
 from hsface.errors import HsfaceError
 from hsface.files import write_files
-from hsface.io.formats.envi import DATA_TYPES
+from hsface.io.formats.envi_header import DATA_TYPES
 from hsface.io.names import suffix
 
 Writer = Callable[[Cube, BinaryIO], None]

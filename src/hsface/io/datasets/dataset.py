@@ -7,8 +7,7 @@ from pathlib import Path
 
 from hsface.errors import ReadError
 from hsface.io.failures import reporting
-from hsface.io.formats import reader_for
-from hsface.io.names import PHOTO_SUFFIXES, TIFF_SUFFIXES, suffix
+from hsface.io.formats.signatures import is_image, reader_by_content
 
 
 @dataclass(frozen=True)
@@ -31,17 +30,23 @@ class Dataset:
         In natural order of their paths, or in a manifest's own order.
     layout : {"orl", "polyu", "uwa", "hyper-skin", "cave", "manifest", "folders", "capture"}
     problems : list of str
-        One line for each thing that was left out and that the user may have expected.
+        One line for each thing that was left out and that the user may have expected, or that was in doubt.
+    has_mosaics : bool
+        Whether single images are a snapshot camera's frames, and so cubes.
     """
 
     captures: list[Capture]
     layout: str
     problems: list[str] = field(default_factory=list)
+    has_mosaics: bool = False
 
     def summary(self) -> str:
         """Such as "40 people, 400 photographs"."""
         people = len({capture.person for capture in self.captures})
-        kinds = Counter("photograph" if is_photograph(capture.path) else "cube" for capture in self.captures)
+        kinds = Counter(
+            "cube" if self.has_mosaics or not is_photograph(capture.path) else "photograph"
+            for capture in self.captures
+        )
         counts = " and ".join(plural(kinds[kind], kind) for kind in sorted(kinds)) or "no captures"
         return f"{people} {'person' if people == 1 else 'people'}, {counts}"
 
@@ -51,8 +56,9 @@ def plural(count: int, noun: str) -> str:
 
 
 def is_photograph(path: Path) -> bool:
-    """Judged without decoding pixels: by the suffix, or by a TIFF's number of bands."""
-    if suffix(path) in TIFF_SUFFIXES:
-        with suppress(ReadError), reporting(path):
-            return reader_for(path).shape(path)[2] in (1, 3)
-    return suffix(path) in PHOTO_SUFFIXES
+    """Judged without decoding pixels: by the format, or by a TIFF's number of bands."""
+    with suppress(ReadError), reporting(path):
+        if is_image(path, ("tiff",)):
+            return reader_by_content(path).shape(path)[2] in (1, 3)
+        return is_image(path, ("photo",))
+    return False

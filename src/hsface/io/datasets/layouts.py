@@ -9,7 +9,8 @@ import numpy as np
 
 from hsface.io.formats.bands_or_photos import is_cave_series, is_uwa_series
 from hsface.io.formats.series import Series, find_series
-from hsface.io.names import absolute, list_folder
+from hsface.io.formats.signatures import list_images
+from hsface.io.names import absolute
 
 # Each is matched against the end of an absolute path, in any letter case.
 _PATTERNS = {
@@ -38,7 +39,7 @@ def label(path: Path) -> Label | None:
     text = absolute(path).as_posix()
     for layout, pattern in _PATTERNS.items():
         match = re.search(f"{pattern}$", text, re.I)
-        if match and (layout != "uwa" or _holds(path, is_uwa_series)) and (layout != "cave" or path.is_dir()):
+        if match and _has_right_content(path, layout):
             fields = match.groupdict()
             return Label(layout, match["person"], fields.get("visit"), fields.get("part", "").upper() or None)
     return None
@@ -57,5 +58,12 @@ def known_wavelengths(path: Path) -> np.ndarray | None:
     return None
 
 
+def _has_right_content(path: Path, layout: str) -> bool:
+    """The names of UWA's and CAVE's folders are too plain to go by alone."""
+    if layout == "uwa":
+        return _holds(path, is_uwa_series)
+    return layout != "cave" or path.is_dir()
+
+
 def _holds(path: Path, is_wanted: Callable[[Series], bool]) -> bool:
-    return path.is_dir() and any(map(is_wanted, find_series(list_folder(path))))
+    return path.is_dir() and any(map(is_wanted, find_series(list_images(path))))

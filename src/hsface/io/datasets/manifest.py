@@ -47,9 +47,8 @@ def read_manifest(path: Path) -> Dataset:
         elif captures.setdefault((key, role), capture) is not capture:
             problems.append(f"{path}: line {line} lists {row['path']} again")
     if not captures:
-        raise HsfaceError(
-            "lists no captures" + "".join(f": {p.removeprefix(f'{path}: ')}" for p in problems[:1])
-        )
+        cause = problems[0].removeprefix(str(path)) if problems else ""
+        raise HsfaceError(f"lists no captures{cause}")
     # A few missing files are listed, to fail like any other bad capture. If all are, the manifest is at fault.
     if not any(file.exists() for file in people):
         raise HsfaceError(f"lists no captures that exist, starting with {next(iter(people))}")
@@ -68,7 +67,8 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     start, delimiter, headings = _find_headings(lines)
     columns = _columns(headings)
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
-    for cells in ([_plain(cell) for cell in cells] for cells in reader):
+    for raw_cells in reader:
+        cells = [_plain(cell) for cell in raw_cells]
         line = start + 1 + reader.line_num
         if any(cells[len(headings) :]):
             raise HsfaceError(
@@ -101,12 +101,11 @@ def _find_headings(lines: list[str]) -> tuple[int, str, list[str]]:
 
 def _columns(headings: list[str]) -> dict[str, int]:
     plain = [re.sub(r"[\W_]", "", heading.lower()) for heading in headings]
-    return {
-        column: plain.index(name)
-        for column, names in _HEADINGS.items()
-        for name in names[::-1]
-        if name in plain
-    }
+    columns = {}
+    for column, names in _HEADINGS.items():
+        if found := [plain.index(name) for name in names if name in plain]:
+            columns[column] = found[0]
+    return columns
 
 
 def _role(text: str, line: int) -> str | None:
@@ -122,5 +121,7 @@ def _near_namesakes(people: set[str]) -> list[str]:
     for person in sorted(people):
         spellings[person.casefold().lstrip("0")].append(person)
     return [
-        f"{' and '.join(names)} are taken as different people" for names in spellings.values() if names[1:]
+        f"{' and '.join(names)} are taken as different people"
+        for names in spellings.values()
+        if len(names) > 1
     ]

@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from hsface.errors import HsfaceError
 from hsface.io.datasets import manifest
 from hsface.io.datasets.dataset import Capture, Dataset, is_photograph, plural
 from hsface.io.datasets.layouts import PARTS, Label, label
+from hsface.io.datasets.visits import label_by_folders
 from hsface.io.datasets.walking import find_captures
 from hsface.io.failures import reporting
-from hsface.io.names import absolute, person_name, suffix
+from hsface.io.names import person_name, suffix
 from hsface.io.options import ReadOptions
 
 
@@ -24,33 +26,30 @@ def scan(path: Path | str, options: ReadOptions | None = None) -> Dataset:
     ReadError
         If the path is missing or holds no capture, or if a folder could be either bands or photographs.
     """
-    path = Path(path)
+    path, options = Path(path), options or ReadOptions()
     with reporting(path):
         if not path.exists():
             raise HsfaceError("no such file or folder")
-        if path.is_file() and suffix(path) in manifest.SUFFIXES:
-            return manifest.read_manifest(path)
-        paths, problems = find_captures(path, options or ReadOptions()) if path.is_dir() else ([path], [])
-        if not paths:
-            raise HsfaceError(
-                "holds no cubes or photographs" + "".join(f" ({line})" for line in problems[:1])
-            )
-        labels = {path: found for path in paths if (found := label(path))}
-        if paths == [path]:
-            return Dataset([_capture(path, labels.get(path))], "capture", problems)
-        layout = _prevailing_layout(paths, labels)
-        if layout is None:
-            return Dataset([_capture(path, None) for path in paths], "folders", problems)
-        labels = {path: found for path, found in labels.items() if found.layout == layout}
-        problems += _outsiders(path, [path for path in paths if path not in labels], layout)
-        labels = _one_spelling_each(_one_part(path, labels, layout, problems))
-        return Dataset([_capture(*pair) for pair in labels.items()], layout, problems)
+        is_manifest = path.is_file() and suffix(path) in manifest.SUFFIXES
+        dataset = manifest.read_manifest(path) if is_manifest else _scan_captures(path, options)
+        return replace(dataset, has_mosaics=bool(options.mosaic))
 
 
-def _capture(path: Path, found: Label | None) -> Capture:
-    if found:
-        return Capture(path, person_name(found.person), found.visit)
-    return Capture(path, person_name(absolute(path).parent.name or path.stem))
+def _scan_captures(root: Path, options: ReadOptions) -> Dataset:
+    paths, problems = find_captures(root, options) if root.is_dir() else ([root], [])
+    if not paths:
+        raise HsfaceError("holds no cubes or photographs" + (f" ({problems[0]})" if problems else ""))
+    labels = {path: found for path in paths if options.person_level is None and (found := label(path))}
+    is_one_capture = paths == [root]
+    layout = _prevailing_layout(paths, labels)
+    if layout is None:
+        captures, doubts = label_by_folders(root, paths, options.person_level)
+        return Dataset(captures, "capture" if is_one_capture else "folders", problems + doubts)
+    labels = {path: found for path, found in labels.items() if found.layout == layout}
+    problems += _outsiders(root, [path for path in paths if path not in labels], layout)
+    labels = _one_spelling_each(_one_part(root, labels, layout, problems))
+    captures = [Capture(path, person_name(found.person), found.visit) for path, found in labels.items()]
+    return Dataset(captures, "capture" if is_one_capture else layout, problems)
 
 
 def _prevailing_layout(paths: list[Path], labels: dict[Path, Label]) -> str | None:

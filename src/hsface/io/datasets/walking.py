@@ -2,20 +2,23 @@
 
 import re
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 
+from hsface.errors import HsfaceError, ReadError
 from hsface.io.failures import reporting
 from hsface.io.formats import specim
 from hsface.io.formats.band_folder import unwrap
 from hsface.io.formats.bands_or_photos import band_series
-from hsface.io.formats.envi import header_candidates
+from hsface.io.formats.envi_files import find_data_file, header_candidates, header_of
+from hsface.io.formats.envi_header import read_header
+from hsface.io.formats.signatures import check_readable, format_by_signature, format_of, read_head
 from hsface.io.names import (
-    CUBE_SUFFIXES,
     ENVI_DATA_SUFFIXES,
-    IMAGE_SUFFIXES,
-    TIFF_SUFFIXES,
+    FORMAT_BY_SUFFIX,
     absolute,
     has_preview_word,
+    is_document,
     is_reference,
     list_folder,
     natural_key,
@@ -23,15 +26,12 @@ from hsface.io.names import (
 )
 from hsface.io.options import ReadOptions
 
-_UNSUPPORTED = (".heic", ".heif", ".avif", ".jp2", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".h5", ".hdf5")
-
 
 def find_captures(root: Path, options: ReadOptions) -> tuple[list[Path], list[str]]:
     """The captures at and under `root` in natural order, and a line for each thing that was skipped."""
     captures: list[Path] = []
     problems: list[str] = []
-    references = {absolute(Path(path)) for path in (options.dark, options.white) if path}
-    references |= {header for path in references for header in header_candidates(path)}
+    references = _reference_files(options)
     seen = set()
     pending = deque([root])
     while pending:
@@ -42,10 +42,12 @@ def find_captures(root: Path, options: ReadOptions) -> tuple[list[Path], list[st
             continue
         seen.add(real)
         try:
-            is_specim = specim.locate(folder, options)
-            entries = [] if is_specim else list_folder(unwrap(folder))
+            if specim.locate(folder, options):
+                captures.append(folder)
+                continue
+            entries = list_folder(unwrap(folder))
             entries = [
-                entry for entry in entries if not is_reference(entry) and absolute(entry) not in references
+                each for each in entries if not is_reference(each) and absolute(each) not in references
             ]
             subfolders = {entry: entry.is_symlink() for entry in entries if entry.is_dir()}
         except OSError as error:
@@ -54,41 +56,83 @@ def find_captures(root: Path, options: ReadOptions) -> tuple[list[Path], list[st
         for subfolder, is_link in subfolders.items():
             # Links wait until last, so that a folder is found under its own name first.
             (pending.append if is_link else pending.appendleft)(subfolder)
-        files = [entry for entry in entries if entry not in subfolders]
         with reporting(folder):
-            captures += [folder] if is_specim else _captures_among(files, folder, options, problems)
+            formats = _formats([entry for entry in entries if entry not in subfolders], problems)
+            captures += _captures_among(formats, folder, options, problems)
     return sorted(captures, key=natural_key), problems
 
 
-def _captures_among(files: list[Path], folder: Path, options: ReadOptions, problems: list[str]) -> list[Path]:
-    problems += [f"{file}: skipped: {cause}" for file in files if (cause := _why_unreadable(file))]
-    cubes = [file for file in files if suffix(file) in CUBE_SUFFIXES]
-    tiffs = {file for file in files if suffix(file) in TIFF_SUFFIXES and not has_preview_word(file)}
+def _reference_files(options: ReadOptions) -> set[Path]:
+    given = {absolute(Path(path)) for path in (options.dark, options.white) if path}
+    return given | {header for path in given for header in header_candidates(path)}
+
+
+def _formats(files: list[Path], problems: list[str]) -> dict[Path, str]:
+    """The format of each file that is a capture or a band. Others that might have been go to `problems`."""
+    formats = {}
+    for file in files:
+        try:
+            with reporting(file):
+                if name := _format(file):
+                    formats[file] = name
+        except ReadError as error:
+            problems.append(f"{file}: skipped: {str(error).removeprefix(f'{file}: ')}")
+    return formats
+
+
+def _format(file: Path) -> str | None:
+    """None for a document, and for data that a header stands for. A file with a known suffix is not opened."""
+    if suffix(file) == ".hdr":
+        return "envi"
+    if is_document(file):
+        return None
+    if header := header_of(file):
+        _check_is_data_of(header, file)
+        return None
+    if suffix(file) in FORMAT_BY_SUFFIX:
+        return FORMAT_BY_SUFFIX[suffix(file)]
+    if suffix(file) in ENVI_DATA_SUFFIXES and not (file.is_file() and format_by_signature(read_head(file))):
+        raise HsfaceError("it has no ENVI header")
+    if file.is_file() and _is_text(read_head(file)):
+        return None
+    check_readable(file)
+    return format_of(file)
+
+
+def _check_is_data_of(header: Path, file: Path) -> None:
+    """A header is one capture, so a second data file beside it would otherwise go unmentioned."""
+    data_file = file
+    with suppress(HsfaceError, OSError):  # the header's faults are reported when it is read
+        data_file = find_data_file(header, read_header(header))
+    if not data_file.samefile(file):
+        raise HsfaceError(f"its header is read with {data_file.name}: name this file to read it")
+
+
+def _is_text(head: bytes) -> bool:
+    is_netpbm = re.match(rb"P[1-6]\s", head)
+    return not is_netpbm and not re.search(rb"[\x00-\x08\x0e-\x1a]", head) and head.isascii()
+
+
+def _captures_among(
+    formats: dict[Path, str], folder: Path, options: ReadOptions, problems: list[str]
+) -> list[Path]:
+    cubes = [file for file, name in formats.items() if name not in ("photo", "tiff")]
+    tiffs = {file for file, name in formats.items() if name == "tiff" and not has_preview_word(file)}
     stems = {file.stem.lower() for file in (*cubes, *tiffs)}
-    stems |= {Path(stem).stem for stem in stems if stem.endswith(ENVI_DATA_SUFFIXES)}
+    stems |= {Path(stem).stem for stem in stems if stem.endswith((*ENVI_DATA_SUFFIXES, ".tif", ".tiff"))}
     # The previews of numbered cubes form a series too, which must not be taken for bands.
-    images = [file for file in files if suffix(file) in IMAGE_SUFFIXES]
+    images = [file for file, name in formats.items() if name in ("photo", "tiff")]
     images = [image for image in images if image in tiffs or image.stem.lower() not in stems]
     series = band_series(images, options)
     if series is None:
-        return cubes + [image for image in images if not _is_preview(image, stems)]
+        return cubes + [image for image in images if image in tiffs or not _is_preview(image, stems)]
     others = [image for image in images if image not in series.files and not has_preview_word(image)]
     problems += [f"{image}: skipped: it lies among a cube's bands but is not one of them" for image in others]
     return [folder, *cubes]
 
 
 def _is_preview(image: Path, cube_stems: set[str]) -> bool:
-    if cube_stems and has_preview_word(image):
-        return True
+    """Whether an image beside a cube is called a preview, or has a name that starts with the cube's."""
     name = image.name.lower()
     beginnings = {name[: gap.start()] for gap in re.finditer(r"[ ._-]", name)}
-    return suffix(image) not in TIFF_SUFFIXES and not beginnings.isdisjoint(cube_stems)
-
-
-def _why_unreadable(file: Path) -> str | None:
-    """Why a file that seems meant as a capture is not one."""
-    if suffix(file) in _UNSUPPORTED:
-        return f"{suffix(file)} files are not supported"
-    if suffix(file) in ENVI_DATA_SUFFIXES and not any(map(Path.exists, header_candidates(file))):
-        return "it has no ENVI header"
-    return None
+    return bool(cube_stems) and (has_preview_word(image) or not beginnings.isdisjoint(cube_stems))

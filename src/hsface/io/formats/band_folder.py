@@ -8,18 +8,19 @@ import numpy as np
 
 from hsface.errors import HsfaceError
 from hsface.io.failures import reporting
-from hsface.io.formats import reader_for
 from hsface.io.formats.bands_or_photos import band_series
+from hsface.io.formats.pixels import to_linear, turn_upright
 from hsface.io.formats.series import Series, find_series
+from hsface.io.formats.signatures import list_images, reader_by_content
 from hsface.io.formats.stored import Stored, check_size, format_shape
-from hsface.io.names import absolute, list_folder
+from hsface.io.names import absolute
 from hsface.io.options import ReadOptions
 
 
 def read(path: Path, options: ReadOptions) -> Stored:
-    entries = list_folder(unwrap(path))
-    series = band_series(entries, options)
-    if series is None and (found := find_series(entries)):
+    images = list_images(unwrap(path))
+    series = band_series(images, options)
+    if series is None and (found := find_series(images)):
         _check_sizes(found[0].files[:1])  # if the images cannot be opened, say that instead
         raise HsfaceError(
             "holds separate captures, not one cube: name one file, "
@@ -45,8 +46,7 @@ def _refuse_gaps(series: Series) -> None:
         if following == number:
             raise HsfaceError(f"{file.name} and {next_file.name} have the same band number")
         if following != number + 1:
-            first, start, end = series.files[0].name, len(series.before), -len(series.after)
-            missing = f"{first[:start]}{int(number) + 1:0{len(first[start:end])}}{first[end:]}"
+            missing = series.name_for(int(number) + 1)
             raise HsfaceError(f"a band is missing: no {missing} between {file.name} and {next_file.name}")
 
 
@@ -54,7 +54,7 @@ def _check_sizes(files: list[Path]) -> None:
     sizes = {}
     for file in files:
         with reporting(Path(file.name)):
-            sizes[file] = reader_for(file).shape(file)[:2]
+            sizes[file] = reader_by_content(file).shape(file)[:2]
     usual = Counter(sizes.values()).most_common(1)[0][0]
     for file, size in sizes.items():
         if size != usual:
@@ -65,20 +65,20 @@ def _check_sizes(files: list[Path]) -> None:
 
 
 def _stack(files: list[Path]) -> np.ndarray:
-    first = _read_band(files[0])
-    bands = np.empty((len(files), *first.shape), first.dtype)
-    bands[0] = first
-    for index, file in enumerate(files[1:], 1):
-        band = _read_band(file)
-        if band.dtype != first.dtype:
-            raise HsfaceError(f"{file.name} holds {band.dtype}, but {files[0].name} holds {first.dtype}")
-        bands[index] = band
-    return bands
+    """The bands in linear light, of shape (bands, rows, cols)."""
+    bands = [_read_band(file) for file in files]
+    dtypes = [band.data.dtype if band.file_dtype is None else band.file_dtype for band in bands]
+    for file, dtype in zip(files, dtypes, strict=True):
+        if dtype != dtypes[0]:
+            raise HsfaceError(f"{file.name} holds {dtype}, but {files[0].name} holds {dtypes[0]}")
+    return np.stack(
+        [turn_upright(to_linear(band.data, band.gamma), band.orientation)[..., 0] for band in bands]
+    )
 
 
-def _read_band(file: Path) -> np.ndarray:
+def _read_band(file: Path) -> Stored:
     with reporting(Path(file.name)):
-        pixels = reader_for(file).read(file, ReadOptions()).data
-        if pixels.shape[2] != 1:
-            raise HsfaceError(f"has {pixels.shape[2]} channels, but a band is one grey image")
-    return pixels[..., 0]
+        band: Stored = reader_by_content(file).read(file, ReadOptions())
+        if band.data.shape[2] != 1:
+            raise HsfaceError(f"has {band.data.shape[2]} channels, but a band is one grey image")
+    return band

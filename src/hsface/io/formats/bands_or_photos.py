@@ -9,24 +9,28 @@ import numpy as np
 
 from hsface.errors import HsfaceError, ReadError
 from hsface.io.failures import reporting
-from hsface.io.formats import reader_for
 from hsface.io.formats.series import Series, find_series
+from hsface.io.formats.signatures import reader_by_content
 from hsface.io.formats.stored import MAX_VALUES, too_large
 from hsface.io.names import absolute
 from hsface.io.options import ReadOptions
 
 _BAND_PREFIX = re.compile(r"(?<![a-z])(band|channel|wavelength|lambda|wl)[ _-]?$")
-_FEWEST_BANDS = 4
-_MANY = 16  # more images than people usually keep of one face
-_PAIRS = 5
-_GRID = 32
-_ALIKE, _UNLIKE = 0.9, 0.7  # real cubes score over 0.92, and ORL's photographs 0.4 typically, 0.87 at most
-_STEADY_BRIGHTNESS = 0.02
+_MIN_BANDS = 4
+_MANY_IMAGES = 16  # more images than people usually keep of one face
+_N_PAIRS = 5
+_GRID_CELLS = 32
+# Limits on the median likeness. The CAVE face scores 0.999, and a chart in steps of 50 nm 0.93. One person's
+# ORL photographs score about 0.4, and at most 0.62 for all ten or 0.85 for the first four or five.
+_ALIKE, _UNLIKE = 0.9, 0.7
+_STEADY_BRIGHTNESS = 0.02  # the spread of mean levels, as a share of their mean
+_MIN_SIDE = 16  # pixels: a smaller image shows nothing to compare
+_MIN_SELF_AGREEMENT = 0.4  # between an image's even and odd columns: below it, the image is mostly noise
 
 
-def band_series(files: list[Path], options: ReadOptions) -> Series | None:
-    """The series among a folder's files that is a cube, if there is one."""
-    found = [] if options.folders == "photos" else find_series(files)
+def band_series(images: list[Path], options: ReadOptions) -> Series | None:
+    """The series among a folder's images that is a cube, if there is one."""
+    found = [] if options.folders == "photos" or options.mosaic else find_series(images)
     if not found or not (options.folders == "bands" or _are_bands(found[0])):
         return None
     cubes = [series for series in found if 2 * len(series.files) > len(found[0].files)]
@@ -48,13 +52,14 @@ def is_uwa_series(series: Series) -> bool:
 
 
 def _are_bands(series: Series) -> bool:
+    """The rules of docs/datasets.md, in their order: names first, then pixels."""
     count, first = len(series.files), absolute(series.files[0])
     if series.says_nm or _BAND_PREFIX.search(series.before) or is_cave_series(series):
         return True
     if is_uwa_series(series) and (count == 33 or "hyperspec" in str(first.parent).lower()):
         return True
     is_orl = re.fullmatch(r"s\d+/\d+\.pgm", f"{first.parent.name}/{first.name}", re.I) and count <= 10
-    if is_orl or count < _FEWEST_BANDS:
+    if is_orl or count < _MIN_BANDS:
         return False
     pairs = _grey_neighbours(series.files)
     return bool(pairs) and _look_like_bands(pairs, count)
@@ -65,7 +70,7 @@ def _grey_neighbours(files: list[Path]) -> list[tuple[np.ndarray, np.ndarray]]:
     shapes = {}
     for file in files:
         with suppress(ReadError), reporting(file):  # a damaged file is reported when it is read
-            shapes[file] = reader_for(file).shape(file)
+            shapes[file] = reader_by_content(file).shape(file)
     if not shapes:
         return []
     (rows, cols, channels), count = Counter(shapes.values()).most_common(1)[0]
@@ -76,10 +81,10 @@ def _grey_neighbours(files: list[Path]) -> list[tuple[np.ndarray, np.ndarray]]:
         raise HsfaceError(f"{limit}: give --folders photos if they are photographs")
     files = [file for file in shapes if shapes[file] == (rows, cols, channels)]
     pairs = []
-    for index in np.unique(np.linspace(0, len(files) - 2, _PAIRS).round().astype(int)):
+    for index in np.unique(np.linspace(0, len(files) - 2, _N_PAIRS).round().astype(int)):
         with suppress(ReadError), reporting(files[index]):
             one, other = (
-                reader_for(file).read(file, ReadOptions()).data for file in files[index : index + 2]
+                reader_by_content(file).read(file, ReadOptions()).data for file in files[index : index + 2]
             )
             if one.shape[2] > 1 or other.shape != one.shape:
                 return []
@@ -88,17 +93,17 @@ def _grey_neighbours(files: list[Path]) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _look_like_bands(pairs: list[tuple[np.ndarray, np.ndarray]], count: int) -> bool:
-    is_deep = pairs[0][0].itemsize > 1
+    is_16_bit = pairs[0][0].itemsize > 1
     scores = [score for pair in pairs if (score := likeness(*pair)) is not None]
     if not scores:  # blank or pure noise: not a photograph of anything
-        if is_deep or count >= _MANY:
+        if is_16_bit or count >= _MANY_IMAGES:
             return True
     elif np.median(scores) >= _ALIKE:
         # Light and sensor make bands differ in brightness, where the frames of a video do not.
         levels = [np.nanmean(image) for pair in pairs for image in pair]
-        if is_deep or np.ptp(levels) > _STEADY_BRIGHTNESS * np.mean(levels):
+        if is_16_bit or np.ptp(levels) > _STEADY_BRIGHTNESS * np.mean(levels):
             return True
-    elif np.median(scores) <= _UNLIKE or (count < _MANY and not is_deep):
+    elif np.median(scores) <= _UNLIKE or (count < _MANY_IMAGES and not is_16_bit):
         return False
     raise HsfaceError(
         f"its {count} numbered images could be one cube's bands or separate photographs: "
@@ -112,13 +117,13 @@ def likeness(one: np.ndarray, other: np.ndarray) -> float | None:
     Each image is split into its even and odd columns, which share its scene but not its noise. Their
     agreement is the most that another image could reach, so a noisy band is not taken for another picture.
     """
-    if min(one.shape) < 16:
+    if min(one.shape) < _MIN_SIDE:
         return None
     width = one.shape[1] // 2 * 2
     edges = [_coarse_edges(image[:, start:width:2]) for image in (one, other) for start in (0, 1)]
     with np.errstate(all="ignore"):
         agreement = np.corrcoef(edges)
-    if not (agreement[0, 1] > 0.4 and agreement[2, 3] > 0.4):
+    if not (agreement[0, 1] > _MIN_SELF_AGREEMENT and agreement[2, 3] > _MIN_SELF_AGREEMENT):
         return None
     return float((agreement[0, 3] + agreement[1, 2]) / 2 / np.sqrt(agreement[0, 1] * agreement[2, 3]))
 
@@ -127,7 +132,7 @@ def _coarse_edges(image: np.ndarray) -> np.ndarray:
     """Differences between the cells of a coarse grid, which a slight shake between bands leaves alone."""
     cells = np.nan_to_num(image.astype(np.float32))
     for axis, side in enumerate(image.shape):
-        starts = np.linspace(0, side, min(_GRID, side), endpoint=False).astype(int)
+        starts = np.linspace(0, side, min(_GRID_CELLS, side), endpoint=False).astype(int)
         widths = np.diff(starts, append=side)
         cells = np.add.reduceat(cells, starts, axis) / np.expand_dims(widths, 1 - axis)
     return np.concatenate([np.diff(cells, axis=axis).ravel() for axis in (0, 1)])

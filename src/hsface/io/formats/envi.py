@@ -1,4 +1,4 @@
-"""ENVI: a text header beside a file of raw numbers."""
+"""ENVI and ESRI: a text header beside a file of raw numbers, or beside a TIFF."""
 
 import math
 import re
@@ -7,160 +7,159 @@ from pathlib import Path
 import numpy as np
 
 from hsface.errors import HsfaceError
-from hsface.io.formats.stored import Stored, as_float, check_size, from_micrometres, guess_nanometres
-from hsface.io.names import ENVI_DATA_SUFFIXES, suffix
+from hsface.io.formats.envi_files import find_data_file, header_candidates, header_of, is_container
+from hsface.io.formats.envi_header import INTERLEAVES, Header, read_header
+from hsface.io.formats.signatures import reader_by_content
+from hsface.io.formats.stored import (
+    Stored,
+    as_float,
+    check_length,
+    check_size,
+    format_shape,
+    guess_band_axis,
+    mask_values,
+    rescale,
+)
+from hsface.io.formats.wavelengths import from_labels, to_nanometres
+from hsface.io.names import suffix
 from hsface.io.options import ReadOptions
 
-DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
-# The axes of (rows, cols, bands), in the order that the file nests them.
-_INTERLEAVES = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}
-_MAX_HEADER_BYTES = 2**22
-
-Header = dict[str, str]
+_RAW_FILE_TYPES = re.compile(r"envi( ?standard| classification)?|other|unknown")
+_NO_IMAGE_FILE_TYPES = re.compile(r"spectral library|meta|virtual|fft")
+# Both pairs start from the stored numbers. Reflectance is preferred to radiance.
+_GAIN_FIELDS = (
+    ("data reflectance gain values", "data reflectance offset values"),
+    ("data gain values", "data offset values"),
+)
 
 
 def read(path: Path, options: ReadOptions) -> Stored:
     """Read a cube, given its header or its data file."""
     is_header = suffix(path) == ".hdr"
-    header = _parse_header(path if is_header else _first_file(header_candidates(path), "ENVI header"))
-    shape = [_integer(header, key) for key in ("lines", "samples", "bands")]
-    check_size(shape)
-    _refuse_packed_data(header)
-    data_path = path if not is_header else _first_file(_data_candidates(path), "data file")
-    data = _apply_scale_and_ignore_value(_load(data_path, header, shape), header)
+    header_path = path if is_header else header_of(path)
+    if header_path is None:
+        tried = ", ".join(each.name for each in header_candidates(path) if each.suffix.islower())
+        raise HsfaceError(f"its ENVI header is missing: tried {tried}")
+    header = read_header(header_path)
+    if header.has_shape:
+        check_size(header.shape())
+    data_path = find_data_file(header_path, header) if is_header else path
     wavelengths = _wavelengths(header) if options.wavelengths is None else None
-    return Stored(data, wavelengths, _bad_bands(header, shape[2]))
+    if is_container(data_path, header):
+        stored = _read_container(data_path, header, options)
+    else:
+        stored = Stored(_read_raw(data_path, header))
+    n_bands = stored.data.shape[2]
+    return stored._replace(
+        data=_physical_values(stored, header),
+        wavelengths=stored.wavelengths if wavelengths is None else wavelengths,
+        bad_bands=_bad_bands(header, n_bands) or stored.bad_bands,
+        exposure=_exposure(header, n_bands),
+    )
 
 
-def header_candidates(data_path: Path) -> list[Path]:
-    stems = dict.fromkeys([data_path.name, data_path.stem])
-    return [data_path.with_name(stem + end) for stem in stems for end in (".hdr", ".HDR")]
-
-
-def _data_candidates(header_path: Path) -> list[Path]:
-    ends = [*ENVI_DATA_SUFFIXES, "", *map(str.upper, ENVI_DATA_SUFFIXES)]
-    return [header_path.with_name(header_path.stem + end) for end in ends]
-
-
-def _first_file(candidates: list[Path], what: str) -> Path:
-    for candidate in candidates:
-        if candidate.is_file():
-            return candidate
-    tried = ", ".join(path.name for path in candidates if not path.suffix.isupper())
-    raise HsfaceError(f"its {what} is missing: tried {tried}")
-
-
-def _parse_header(path: Path) -> Header:
-    """Fields by lower-case key, without braces. A field with an empty value counts as absent."""
-    if path.stat().st_size > _MAX_HEADER_BYTES:
-        raise HsfaceError(f"the header is over the limit of {_MAX_HEADER_BYTES:,} bytes")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    lines = (line for line in map(str.strip, text.split("\n")) if line and not line.startswith(";"))
-    if not next(lines, "").upper().startswith("ENVI"):
-        raise HsfaceError("not an ENVI header: it must be ASCII or UTF-8 text that starts with ENVI")
-    header = {}
-    key = ""
-    for line in lines:
-        if not line.startswith("{"):  # otherwise the list of the key on the line before
-            name, _, line = line.partition("=")
-            key = " ".join(name.lower().replace("_", " ").split())
-        line = line.lstrip(' \t"')
-        if line.startswith("{"):
-            pieces = [line[1:]]
-            while "}" not in pieces[-1]:
-                pieces.append(next(lines, ""))
-                if not pieces[-1]:
-                    raise HsfaceError(f"the header's {key[:40]!r} has no closing brace")
-            value = " ".join(pieces).rpartition("}")[0]
-        else:
-            value = line.partition(";")[0]
-        if value := value.strip(' \t"'):
-            header[key] = value
-    return header
-
-
-def _numbers(header: Header, key: str) -> np.ndarray:
-    try:
-        return np.array([float(item) for item in header.get(key, "").replace(",", " ").split()])
-    except ValueError as error:
-        raise HsfaceError(f"the header's '{key}' is not numeric ({str(error)[:80]})") from None
-
-
-def _number(header: Header, key: str, default: float | None = None) -> float:
-    values = _numbers(header, key)
-    if values.size == 1:
-        return float(values[0])
-    if values.size:
-        raise HsfaceError(f"the header's '{key}' must be one number, got {header[key][:40]!r}")
-    if default is None:
-        raise HsfaceError(f"the header has no '{key}'")
-    return default
-
-
-def _integer(header: Header, key: str, default: float | None = None) -> int:
-    value = _number(header, key, default)
-    if not (value >= 0 and value.is_integer()):
-        raise HsfaceError(f"the header's '{key}' must be a whole number, got {header[key][:40]!r}")
-    return int(value)
-
-
-def _refuse_packed_data(header: Header) -> None:
+def _read_raw(path: Path, header: Header) -> np.ndarray:
     for key in ("file compression", "major frame offsets", "minor frame offsets"):
-        if _numbers(header, key).any():
+        if header.numbers(key).any():
             raise HsfaceError(f"the header's '{key}' is not supported: save the cube without it")
+    layout, size = header.layout(), path.stat().st_size
+    file_type = " ".join(header.get("file type", "envi").lower().split())
+    # Cameras put all sorts of names there, so an unknown one passes if the size proves that the data are raw.
+    is_raw = _RAW_FILE_TYPES.fullmatch(file_type) or size == layout.file_size
+    if not is_raw or _NO_IMAGE_FILE_TYPES.search(file_type):
+        raise HsfaceError(
+            f"the header's 'file type' {header['file type'][:40]!r} is not supported for {path.name}: "
+            "save the cube as ENVI Standard"
+        )
+    check_length(layout.file_size, size, path.name)
+    axes = INTERLEAVES[layout.interleave]
+    data = np.fromfile(path, layout.dtype, math.prod(layout.shape), offset=layout.offset)
+    return data.reshape([layout.shape[axis] for axis in axes]).transpose(np.argsort(axes))
 
 
-def _load(path: Path, header: Header, shape: list[int]) -> np.ndarray:
-    code = _integer(header, "data type")
-    if code not in DATA_TYPES:
-        kind = "complex" if code in (6, 9) else "unknown"
-        raise HsfaceError(f"data type {code} is {kind}: expected one of {', '.join(map(str, DATA_TYPES))}")
-    byte_order = _integer(header, "byte order", 0.0)
-    if byte_order > 1:
-        raise HsfaceError(f"the header's 'byte order' must be 0 or 1, got {byte_order}")
-    dtype = np.dtype("<>"[byte_order] + DATA_TYPES[code])
-    interleave = header.get("interleave", "bsq" if shape[2] == 1 else "").lower()
-    if interleave not in _INTERLEAVES:
-        raise HsfaceError(f"the header's 'interleave' must be bsq, bil or bip, got {interleave[:40]!r}")
-    offset = _integer(header, "header offset", 0.0)
-    expected, found = offset + math.prod(shape) * dtype.itemsize, path.stat().st_size
-    if found < expected:
-        raise HsfaceError(f"{path.name} is too short: expected {expected} bytes, found {found}")
-    axes = _INTERLEAVES[interleave]
-    data = np.fromfile(path, dtype, math.prod(shape), offset=offset)
-    return data.reshape([shape[axis] for axis in axes]).transpose(np.argsort(axes))
+def _read_container(path: Path, header: Header, options: ReadOptions) -> Stored:
+    """The file's own reader decodes it, and the header settles which axis holds the bands."""
+    stored: Stored = reader_by_content(path).read(path, options)
+    data = np.atleast_3d(stored.data)
+    if header.has_shape:
+        if stored.band_axis is None:
+            arrangements = [np.moveaxis(data, axis, 2) for axis in (2, 0, 1)]
+        else:  # the second is that of a TIFF with one page for each row
+            arrangements = [np.moveaxis(data, stored.band_axis, 2), np.moveaxis(data, 2, 0)]
+        for cube in arrangements:
+            if cube.shape == header.shape():
+                return stored._replace(data=cube, band_axis=2)
+        found, described = format_shape(data.shape), format_shape(header.shape())
+        raise HsfaceError(f"the header describes {described}, but {path.name} holds {found}")
+    band_axis = options.band_axis if stored.band_axis is None else stored.band_axis
+    if band_axis is None:
+        band_axis = guess_band_axis(
+            data.shape, header.integer("bands", header.numbers("wavelength").size) or None
+        )
+    return stored._replace(data=np.moveaxis(data, band_axis, 2), band_axis=2)
 
 
-def _apply_scale_and_ignore_value(data: np.ndarray, header: Header) -> np.ndarray:
-    if "data ignore value" in header and (ignored := data == _number(header, "data ignore value")).any():
-        data = as_float(data)
-        data[ignored] = np.nan
-    scale = _number(header, "reflectance scale factor", 1.0)
+def _physical_values(stored: Stored, header: Header) -> np.ndarray:
+    """(stored * gain + offset) / scale factor, with NaN for the ignored value."""
+    data = stored.data
+    if "data ignore value" in header:
+        data = mask_values(data, [header.number("data ignore value")])
+    for gain_key, offset_key in _GAIN_FIELDS:
+        gain = _for_each_band(header, gain_key, data.shape[2], default=1)
+        offset = _for_each_band(header, offset_key, data.shape[2], default=0)
+        if not gain.any():
+            raise header.invalid(gain_key, "other than 0")
+        if not stored.is_rescaled and ((gain != 1).any() or offset.any()):
+            data = rescale(data, gain, offset)
+            break
+    scale = header.number("reflectance scale factor", 1)
     if not 0 <= scale < math.inf:
-        raise HsfaceError(f"the header's 'reflectance scale factor' must be positive, got {scale:g}")
+        raise header.invalid("reflectance scale factor", "positive")
     if scale not in (0, 1):  # some writers put 0 for "none"
         data = as_float(data)
         data /= scale
     return data
 
 
+def _for_each_band(header: Header, key: str, n_bands: int, default: float) -> np.ndarray:
+    values = header.numbers(key)
+    if values.size not in (0, 1, n_bands):
+        raise HsfaceError(f"the header's '{key}' has {values.size} entries for {n_bands} bands")
+    if not np.isfinite(values).all():
+        raise header.invalid(key, "finite")
+    return values if values.size else np.array([default], float)
+
+
 def _wavelengths(header: Header) -> np.ndarray | None:
-    values = _numbers(header, "wavelength")
-    unit = header.get("wavelength units", "").lower()
-    if not values.size:
-        return None
-    if not unit:
-        return guess_nanometres(values)
-    if re.match(r"nm\b|nano", unit):
-        return values
-    # U+FFFD is what remains of a micro sign that was saved in a Windows code page.
-    if re.match(r"(u|mu|\u00b5|\u03bc|\ufffd) ?m?\b|micro", unit):
-        return from_micrometres(values)
-    return None
+    unit = header.get("wavelength units") or header.get("wavelength unit", "")
+    key = "wavelength" if "wavelength" in header else "wavelengths"
+    listed = header.get(key, "")
+    wavelengths = from_labels(_items(listed)) if re.search(r"\d\s*(nm|um)", listed) else None
+    if wavelengths is None:
+        wavelengths = to_nanometres(header.numbers(key), unit)
+    names = _items(header.get("band names", ""))
+    if wavelengths is None and len(names) == header.integer("bands", len(names)):
+        return from_labels(names, unit)
+    return wavelengths
+
+
+def _items(text: str) -> list[str]:
+    return [item for item in text.split(",") if item.strip()]
 
 
 def _bad_bands(header: Header, n_bands: int) -> tuple[int, ...]:
-    good = _numbers(header, "bbl")
-    if good.size not in (0, n_bands):
-        raise HsfaceError(f"the header's 'bbl' has {good.size} entries for {n_bands} bands")
-    return tuple(np.flatnonzero(good == 0).tolist())
+    is_good = header.numbers("bbl")
+    if is_good.size not in (0, n_bands):
+        raise HsfaceError(f"the header's 'bbl' has {is_good.size} entries for {n_bands} bands")
+    return tuple(np.flatnonzero(is_good == 0).tolist())
+
+
+def _exposure(header: Header, n_bands: int) -> np.ndarray | None:
+    """Specim's integration time. A camera with two detectors gives one for each, and the bands of the first."""
+    times = [
+        re.match(r"\d+\.?\d*", header.get(key, "").replace(",", ".")) for key in ("tint", "tint1", "tint2")
+    ]
+    both, first, second = (float(match[0]) if match else 0.0 for match in times)
+    if first and second and (last_band := re.search(r"(\d+)\s*$", header.get("vimg1", ""))):
+        return np.where(np.arange(n_bands) < int(last_band[1]), first, second)
+    return np.array([both]) if both else None

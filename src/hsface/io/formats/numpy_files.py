@@ -10,13 +10,14 @@ import numpy as np
 from numpy.lib import format as npy
 
 from hsface.errors import HsfaceError
-from hsface.io.formats.stored import Stored, check_size
+from hsface.io.formats.signatures import read_head
+from hsface.io.formats.stored import Stored, check_length, check_size
 from hsface.io.formats.variables import Variable, read_variables
 from hsface.io.options import ReadOptions
 
 
 def read(path: Path, options: ReadOptions) -> Stored:
-    if path.suffix.lower() == ".npz":
+    if not read_head(path).startswith(npy.MAGIC_PREFIX):
         return _read_archive(path, options)
     with path.open("rb") as file:
         _, dtype = _header(file)
@@ -43,9 +44,8 @@ def _read_archive(path: Path, options: ReadOptions) -> Stored:
 def _with_own_fields(stored: Stored, variables: dict[str, Variable]) -> Stored:
     """An archive that `write` made leaves nothing to guess."""
     wavelengths = variables["wavelengths"].load() if "wavelengths" in variables else None
-    return Stored(
-        stored.data, wavelengths, tuple(np.flatnonzero(variables["hsface_bad_bands"].load()).tolist())
-    )
+    bad_bands = np.flatnonzero(variables["hsface_bad_bands"].load())
+    return Stored(stored.data, wavelengths, tuple(bad_bands.tolist()))
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
@@ -63,8 +63,6 @@ def _load(file: IO[bytes], size: int) -> np.ndarray:
     file.seek(0)
     shape, dtype = _header(file)
     check_size(shape)
-    expected = file.tell() + math.prod(shape) * dtype.itemsize
-    if size < expected:
-        raise HsfaceError(f"is too short: expected {expected} bytes, found {size}")
+    check_length(file.tell() + math.prod(shape) * dtype.itemsize, size)
     file.seek(0)
     return npy.read_array(file, allow_pickle=False)

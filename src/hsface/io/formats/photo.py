@@ -3,33 +3,34 @@
 import math
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from hsface.errors import HsfaceError
-from hsface.io.formats.pixels import collapse_grey, turn_upright
+from hsface.io.formats.jpeg import decode_without_end_marker
+from hsface.io.formats.pixels import collapse_grey
+from hsface.io.formats.signatures import is_heif, read_head
 from hsface.io.formats.stored import Stored, check_size, too_large
 from hsface.io.options import ReadOptions
 
-_FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "WEBP")
+_COMMON_FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF")
+# Pillow would run Ghostscript for EPS, gives one plane of a FITS or SPIDER cube, and only recognises the others.
+_REFUSED_FORMATS = {"EPS", "FITS", "SPIDER", "TIFF", "BUFR", "GRIB", "HDF5", "MPEG", "WMF"}
 _PLAIN_PNG = ("L", "LA", "RGB", "RGBA", "I;16B", "LA;16B", "RGB;16B", "RGBA;16B")  # Pillow's names
+_SRGB_GAMMA = 0.45455  # what the PNG standard gives as the nearest to sRGB
 
 
 def read(path: Path, options: ReadOptions) -> Stored:
     with _open(path) as image:
+        if image.format == "PNG":
+            return _read_png(image, path)
+        orientation = _orientation(image)
         codec, _, offset, arguments = image.tile[0] if image.tile else (None, None, 0, None)
-        has_exif = True
-        if image.format == "PNG" and arguments in _PLAIN_PNG:
-            content = path.read_bytes()
-            pixels = _decode_png(content)
-            has_exif = b"eXIf" in content  # Pillow would decode the pixels again to look for it
-        elif codec == "ppm" and isinstance(arguments, tuple) and arguments[-1] > 255:
+        if codec == "ppm" and isinstance(arguments, tuple) and arguments[-1] > 255:
             pixels = _decode_deep_netpbm(image, path, offset)
         else:
-            pixels = _decode(image)
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
-    return Stored(turn_upright(collapse_grey(np.atleast_3d(pixels)), orientation))
+            pixels = _decode_jpeg(image, path) if image.format == "JPEG" else _decode(image)
+    return Stored(collapse_grey(np.atleast_3d(pixels)), orientation=orientation)
 
 
 def shape(path: Path) -> tuple[int, int, int]:
@@ -38,13 +39,21 @@ def shape(path: Path) -> tuple[int, int, int]:
         return image.height, image.width, 1 if Image.getmodebase(image.mode) == "L" else 3
 
 
+def can_open(path: Path) -> bool:
+    try:
+        _open(path).close()
+    except (HsfaceError, OSError, ValueError):
+        return False
+    return True
+
+
 def _open(path: Path) -> ImageFile.ImageFile:
     try:
-        image = Image.open(path, formats=_FORMATS)
+        image = _open_heif(path) if is_heif(read_head(path)) else _open_with_pillow(path)
     except Image.DecompressionBombError:
         raise too_large("too many pixels") from None
     except UnidentifiedImageError:
-        raise HsfaceError("damaged, or not a PNG, JPEG, PGM, PPM, BMP, GIF or WebP image") from None
+        raise HsfaceError("damaged, or not a PNG, JPEG or other known kind of image") from None
     try:
         check_size((image.height, image.width))
     except HsfaceError:
@@ -53,18 +62,56 @@ def _open(path: Path) -> ImageFile.ImageFile:
     return image
 
 
+def _open_with_pillow(path: Path) -> ImageFile.ImageFile:
+    try:
+        return Image.open(path, formats=_COMMON_FORMATS)
+    except UnidentifiedImageError:
+        Image.init()  # imports some forty decoders, so only when it must
+        return Image.open(path, formats=[name for name in Image.ID if name not in _REFUSED_FORMATS])
+
+
+def _open_heif(path: Path) -> ImageFile.ImageFile:
+    try:
+        from pillow_heif import HeifImageFile
+    except ImportError:
+        raise HsfaceError("a HEIC photograph needs the heic extra: pip install '.[heic]'") from None
+    return HeifImageFile(path)
+
+
+def _orientation(image: Image.Image) -> int:
+    return image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
 def _decode(image: Image.Image) -> np.ndarray:
-    if image.mode == "I":  # how Pillow opens a 16-bit PGM
+    if image.mode == "I" and image.format == "PPM":  # how Pillow opens a 16-bit PGM
         return np.array(image, np.uint16)
-    if image.mode in ("L", "RGB", "F") or image.mode.startswith("I;16"):
+    if image.mode in ("L", "RGB", "F") or image.mode.startswith("I"):
         return np.array(image)
     return np.array(image.convert("L" if image.mode in ("1", "LA") else "RGB"))
 
 
-def _decode_png(content: bytes) -> np.ndarray:
-    """libpng is faster than Pillow, which would also cut 16-bit colour to 8 bits. Alpha is dropped."""
-    pixels = np.atleast_3d(imagecodecs.png_decode(content))
-    return pixels[..., : 3 if pixels.shape[2] > 2 else 1]
+def _decode_jpeg(image: Image.Image, path: Path) -> np.ndarray:
+    try:
+        return _decode(image)
+    except OSError:
+        if whole := decode_without_end_marker(path.read_bytes()):
+            return _decode(whole)
+        raise
+
+
+def _read_png(image: ImageFile.ImageFile, path: Path) -> Stored:
+    gamma = _SRGB_GAMMA if "srgb" in image.info else image.info.get("gamma") or None
+    content = path.read_bytes()
+    if image.tile and image.tile[0][3] in _PLAIN_PNG:
+        import imagecodecs  # libpng is faster than Pillow, which would also cut 16-bit colour to 8 bits
+
+        pixels = np.atleast_3d(imagecodecs.png_decode(content))
+        pixels = pixels[..., : 3 if pixels.shape[2] > 2 else 1]  # without alpha
+    else:
+        pixels = np.atleast_3d(_decode(image))
+    # Pillow would decode the pixels again to look for EXIF.
+    orientation = _orientation(image) if b"eXIf" in content else 1
+    return Stored(collapse_grey(pixels), orientation=orientation, gamma=gamma)
 
 
 def _decode_deep_netpbm(image: Image.Image, path: Path, offset: int) -> np.ndarray:

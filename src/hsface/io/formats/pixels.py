@@ -1,7 +1,9 @@
-"""What the photograph and TIFF readers both do to a decoded picture."""
+"""What is done to a decoded picture: orientation, grey saved as colour, and gamma."""
 
 import numpy as np
 
+_PHOTOGRAPH_GAMMA = 1 / 2.2  # what the methods take a photograph to have
+_GAMMA_TOLERANCE = 0.01  # writers round it to 0.45 or 0.45455
 # EXIF orientation: whether to mirror, then how many quarter turns anticlockwise.
 _ORIENTATIONS = {
     2: (True, 0),
@@ -26,3 +28,22 @@ def collapse_grey(pixels: np.ndarray) -> np.ndarray:
     if pixels.shape[2] == 3 and all(np.array_equal(pixels[..., 0], pixels[..., band]) for band in (1, 2)):
         return pixels[..., :1].copy()
     return pixels
+
+
+def to_linear(pixels: np.ndarray, gamma: float | None) -> np.ndarray:
+    """Values in proportion to the light, as a cube's are, over the same range. Float if they change."""
+    if gamma is None or abs(gamma - 1) < _GAMMA_TOLERANCE:
+        return pixels
+    return _raise_to(pixels, 1 / gamma)
+
+
+def to_photograph_gamma(pixels: np.ndarray, gamma: float | None) -> np.ndarray:
+    """Values encoded as an ordinary photograph's are, in the same type."""
+    if gamma is None or abs(gamma - _PHOTOGRAPH_GAMMA) < _GAMMA_TOLERANCE:
+        return pixels
+    return np.round(_raise_to(pixels, _PHOTOGRAPH_GAMMA / gamma)).astype(pixels.dtype)
+
+
+def _raise_to(pixels: np.ndarray, power: float) -> np.ndarray:
+    white = np.float32(np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1)
+    return np.asarray(white * (pixels / white) ** np.float32(power))

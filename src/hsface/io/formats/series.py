@@ -6,9 +6,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from hsface.io.names import IMAGE_SUFFIXES, is_reference, suffix
+from hsface.io.names import is_reference
 
 _NUMBER = re.compile(r"(\d{3,4}\.\d+|\d+)")  # decimals only where they can be part of a wavelength
+_MIN_NM, _MAX_NM = 300, 3000
 
 
 class Series(NamedTuple):
@@ -19,21 +20,27 @@ class Series(NamedTuple):
     before: str  # the text on each side of the number in the first name, in lower case
     after: str
 
+    def name_for(self, number: int) -> str:
+        """The name that a file with this number would have, padded as the first one is."""
+        first = self.files[0].name
+        start, end = len(self.before), len(first) - len(self.after)
+        return f"{first[:start]}{number:0{end - start}}{first[end:]}"
+
     @property
     def says_nm(self) -> bool:
         return bool(re.match(r"[ _-]?nm(?![a-z])", self.after))
 
     @property
     def numbers_are_wavelengths(self) -> bool:
-        spaced = all(high - low > 1 for low, high in pairwise(self.numbers))
-        return self.says_nm or (spaced and self.numbers[0] >= 300 and self.numbers[-1] <= 3000)
+        has_wide_steps = all(high - low > 1 for low, high in pairwise(self.numbers))
+        return self.says_nm or (has_wide_steps and self.numbers[0] >= _MIN_NM and self.numbers[-1] <= _MAX_NM)
 
 
 def find_series(files: list[Path]) -> list[Series]:
-    """The series among these files, longest first."""
+    """The series among these images, longest first."""
     alike = defaultdict(list)
     for file in files:
-        if suffix(file) in IMAGE_SUFFIXES and not is_reference(file):
+        if not is_reference(file):
             alike[tuple(_pieces(file)[::2])].append(file)
     found = [series for group in alike.values() if len(group) > 1 for series in _split(group)]
     return sorted(found, key=lambda series: -len(series.files))
@@ -47,8 +54,8 @@ def _pieces(file: Path) -> list[str]:
 def _split(files: list[Path]) -> list[Series]:
     """One series if some number tells all the files apart, else one for each value of the leading numbers."""
     places = range(1, len(_pieces(files[0])), 2)
-    options = [_ordered_by(files, place) for place in places]
-    if distinct := [series for series in options if len(set(series.numbers)) == len(files)]:
+    orderings = [_ordered_by(files, place) for place in places]
+    if distinct := [series for series in orderings if len(set(series.numbers)) == len(files)]:
         return [max(distinct, key=lambda series: (series.says_nm, series.numbers_are_wavelengths))]
     groups = defaultdict(list)
     for file in files:

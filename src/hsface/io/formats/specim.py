@@ -1,4 +1,4 @@
-"""The folder that a Specim IQ camera writes. Its metadata, which holds GPS, is never opened."""
+"""The folder that a Specim camera writes. Its metadata, which holds GPS, is never opened."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,14 +6,19 @@ from pathlib import Path
 from hsface.io.names import list_folder, suffix
 from hsface.io.options import ReadOptions
 
+_DARK, _WHITE, _WHITE_DARK = "darkref_", "whiteref_", "whitedarkref_"
+
 
 def locate(folder: Path, options: ReadOptions) -> tuple[Path, ReadOptions] | None:
     """The header to read and the options with its references, or None if this is another kind of folder."""
-    reflectance = _headers(folder, "results", "reflectance_")
-    dark, white = _headers(folder, "capture", "darkref_"), _headers(folder, "capture", "whiteref_")
-    raw = [header for header in _headers(folder, "capture", "") if not _is_reference(header)]
+    reflectance = _starting_with("reflectance_", _headers(folder, "results"))
+    captured = _headers(folder, "capture")
+    dark, white = _starting_with(_DARK, captured), _starting_with(_WHITE, captured)
+    references = _starting_with((_DARK, _WHITE, _WHITE_DARK), captured)
+    raw = [header for header in captured if header not in references]
     has_raw = len(raw) == 1 and bool(dark or white or reflectance or raw[0].stem == folder.resolve().name)
-    if len(reflectance) == 1 and not (has_raw and (options.dark or options.white)):
+    wants_raw = has_raw and (options.dark or options.white)
+    if len(reflectance) == 1 and not wants_raw:
         return reflectance[0], options
     if not has_raw:
         return None
@@ -22,15 +27,21 @@ def locate(folder: Path, options: ReadOptions) -> tuple[Path, ReadOptions] | Non
     )
 
 
-def _is_reference(header: Path) -> bool:
-    return header.name.lower().startswith(("darkref_", "whiteref_", "whitedarkref_"))
+def dark_of_white(white: Path) -> Path | None:
+    """The dark frame that was taken with a WHITEREF_ file, at its exposure."""
+    if not white.name.lower().startswith(_WHITE):
+        return None
+    capture_id = white.stem.lower().removeprefix(_WHITE)
+    headers = (file for file in list_folder(white.parent) if suffix(file) == ".hdr")
+    return next((file for file in headers if file.stem.lower() == _WHITE_DARK + capture_id), None)
 
 
-def _headers(folder: Path, subfolder: str, prefix: str) -> list[Path]:
-    places = [
-        place
-        for name in (subfolder, subfolder.title(), subfolder.upper())
-        if (place := folder / name).is_dir()
-    ]
-    files = list_folder(places[0]) if places else []
-    return [file for file in files if suffix(file) == ".hdr" and file.name.lower().startswith(prefix)]
+def _starting_with(prefixes: str | tuple[str, ...], files: list[Path]) -> list[Path]:
+    return [file for file in files if file.name.lower().startswith(prefixes)]
+
+
+def _headers(folder: Path, subfolder: str) -> list[Path]:
+    for name in (subfolder, subfolder.title(), subfolder.upper()):
+        if (folder / name).is_dir():
+            return [file for file in list_folder(folder / name) if suffix(file) == ".hdr"]
+    return []

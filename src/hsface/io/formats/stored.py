@@ -1,10 +1,11 @@
-"""What every reader returns, and the limits it checks before it allocates."""
+"""What every reader returns, the limits it checks before it allocates, and the scaling of stored values."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hsface.errors import HsfaceError
 
@@ -13,12 +14,33 @@ MAX_PIXELS = 2**27
 
 
 class Stored(NamedTuple):
-    """A capture as its file holds it: bands in the file's order, on an axis that may be unknown."""
+    """A capture as its file holds it, with the bands in the file's order.
+
+    Attributes
+    ----------
+    band_axis : int or None
+        None if the file does not say.
+    orientation : int
+        The EXIF orientation, which has not been applied.
+    gamma : float or None
+        The power that the file says the light was raised to, which has not been undone.
+    exposure : ndarray of shape (bands,) or (1,), or None
+        The integration time, in the camera's own unit.
+    is_rescaled : bool
+        Whether the file's own gains have been applied, so that a header beside it must not repeat them.
+    file_dtype : dtype or None
+        The number type in the file, where gains or ignored values may have changed that of `data`.
+    """
 
     data: np.ndarray
     wavelengths: np.ndarray | None = None
     bad_bands: tuple[int, ...] = ()
     band_axis: int | None = 2
+    orientation: int = 1
+    gamma: float | None = None
+    exposure: np.ndarray | None = None
+    is_rescaled: bool = False
+    file_dtype: np.dtype | None = None
 
 
 def check_size(shape: Sequence[int]) -> None:
@@ -34,8 +56,27 @@ def too_large(claim: str) -> HsfaceError:
     return HsfaceError(f"claims {claim}, over the limit of {MAX_PIXELS:,} a band or {MAX_VALUES:,} in all")
 
 
+def check_length(expected: int, found: int, name: str = "") -> None:
+    if found < expected:
+        raise HsfaceError(f"{name} is too short: expected {expected} bytes, found {found}".lstrip())
+
+
 def format_shape(shape: Sequence[int]) -> str:
     return " x ".join(map(str, shape))
+
+
+def guess_band_axis(shape: tuple[int, ...], n_bands: int | None) -> int:
+    """The one axis as long as the wavelengths, else an end axis that is much shorter or the odd one out."""
+    if n_bands is not None and shape.count(n_bands) == 1:
+        return shape.index(n_bands)
+    for axis, picture in ((2, shape[:2]), (0, shape[1:])):
+        is_much_shorter = 2 * shape[axis] <= min(picture)
+        is_odd_one_out = picture[0] == picture[1] != shape[axis]
+        if (is_much_shorter or is_odd_one_out) and n_bands not in picture:
+            return axis
+    raise HsfaceError(
+        f"it is unclear which axis of {format_shape(shape)} holds the bands: give --band-axis 0, 1 or 2"
+    )
 
 
 def as_float(data: np.ndarray) -> np.ndarray:
@@ -43,16 +84,27 @@ def as_float(data: np.ndarray) -> np.ndarray:
     return data.astype(np.float64 if data.itemsize == 8 else np.float32, copy=False)
 
 
-def guess_nanometres(values: np.ndarray) -> np.ndarray | None:
-    """Wavelengths that came without a unit, if their size shows it. Band numbers give None."""
-    values = np.asarray(values, float).ravel()
-    if ((values >= 200) & (values <= 3000)).all():
-        return values
-    if ((values >= 0.2) & (values <= 3)).all() and (values % 1).any():
-        return from_micrometres(values)
-    return None
+def mask_values(data: np.ndarray, no_data_values: Iterable[float]) -> np.ndarray:
+    """NaN in place of the values that stand for no data. The type is kept if there are none."""
+    ignored = np.zeros((), bool)
+    for value in no_data_values:
+        ignored = ignored | (data == float(value))  # a Python float is rounded to the data's precision
+    return mask(data, ignored)
 
 
-def from_micrometres(values: np.ndarray) -> np.ndarray:
-    # Rounded, or 0.41 in single precision would fall outside `--bands 410-500nm`.
-    return np.round(values * 1000, 3)
+def mask(data: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+    if ignored.any():
+        data = as_float(data)
+        data[ignored] = np.nan
+    return data
+
+
+def rescale(data: np.ndarray, gain: ArrayLike, offset: ArrayLike) -> np.ndarray:
+    """data * gain + offset, along the last axis and in place if possible. The type is kept if nothing changes."""
+    gain, offset = np.asarray(gain, float), np.asarray(offset, float)
+    if (gain == 1).all() and not offset.any():
+        return data
+    data = as_float(data)
+    data *= gain
+    data += offset
+    return data

@@ -3,60 +3,78 @@
 Pages are read directly, since tifffile's series follow OME and Micro-Manager metadata into other files.
 """
 
-import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
 from hsface.errors import HsfaceError
-from hsface.io.formats.pixels import collapse_grey, turn_upright
-from hsface.io.formats.stored import Stored, check_size, format_shape
+from hsface.io.formats.pixels import collapse_grey
+from hsface.io.formats.stored import Stored, check_length, check_size, format_shape, mask_values, rescale
+from hsface.io.formats.tiff_metadata import Metadata
 from hsface.io.options import ReadOptions
+
+_COLOUR = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.PALETTE)
 
 
 def read(path: Path, options: ReadOptions) -> Stored:
     with TiffFile(path) as file:
-        pages = _pages(file)
-        first, notes = pages[0], _notes(pages[0])
-        if len(pages) == 1:
-            data, axis = _as_picture(_decode(first), first), 2
+        pages, metadata = _pages(file)
+        first, n_planes = pages[0], _count_planes(pages, metadata)
+        orientation = int(first.tags.valueof("Orientation", 1))
+        band_axis: int | None = 2
+        if n_planes == 1 and first.ndim == 3 and len(metadata.axes) == 3 and first.photometric not in _COLOUR:
+            data, band_axis = _by_axes(_decode(first), metadata.axes)
+        elif n_planes == 1:
+            data = _as_picture(_decode(first), first, metadata)
         else:
-            data = np.empty((len(pages), *first.shape), first.dtype)
-            for band, page in zip(data, pages, strict=True):
-                band[...] = _decode(page)
-            axis = _band_axis(data.shape, notes) if options.band_axis is None else options.band_axis
-        data = turn_upright(np.moveaxis(data, axis, 2), first.tags.valueof("Orientation", 1))
-    wavelengths = np.array(notes["wavelengths"], float) if notes.get("wavelengths") else None
-    return Stored(data, wavelengths, tuple(map(int, notes.get("bad_bands", ()))))
+            data, band_axis = _decode_stack(pages, n_planes), 0
+            if options.band_axis is not None:
+                band_axis = options.band_axis
+            elif metadata.array_shape == data.shape and orientation == 1:
+                # tifffile cuts any array into pages along its first axis, which need not hold the bands.
+                data, band_axis = _by_axes(data, metadata.axes)
+        if band_axis is not None:
+            data, band_axis = np.moveaxis(data, band_axis, 2), 2
+        band_counts = data.shape if band_axis is None else data.shape[2:]
+        gain, offset = metadata.gains(data.shape[2])
+        return Stored(
+            rescale(mask_values(data, metadata.no_data_values()), gain, offset),
+            metadata.wavelengths(band_counts),
+            metadata.bad_bands(),
+            band_axis,
+            orientation,
+            is_rescaled=bool((gain != 1).any() or offset.any()),
+            file_dtype=data.dtype,
+        )
 
 
 def shape(path: Path) -> tuple[int, int, int]:
-    """Rows, columns and bands, from the headers alone."""
+    """Rows, columns and bands of the pages, from the headers alone."""
     with TiffFile(path) as file:
-        pages = _pages(file)
-        return pages[0].imagelength, pages[0].imagewidth, len(pages) * _colour_samples(pages[0])
+        pages, metadata = _pages(file)
+        n_bands = _count_planes(pages, metadata) * _count_samples(pages[0])
+        return pages[0].imagelength, pages[0].imagewidth, n_bands
 
 
-def _pages(file: TiffFile) -> list[TiffPage]:
-    """The pages that are not thumbnails or masks, once they are known to make a cube within the limits."""
-    pages = [page for page in _chain(file) if not (page.is_reduced or page.is_mask)]
-    if not pages:
+def _pages(file: TiffFile) -> tuple[list[TiffPage], Metadata]:
+    """The pages that hold the capture, once they are known to be alike, and what the file says about them."""
+    images = [page for page in _chain(file) if not (page.is_reduced or page.is_mask)]
+    if not images:
         raise HsfaceError("damaged, or holds no image")
+    pages = _without_preview(images)
     first = pages[0]
-    check_size((len(pages), *first.shape))
     for page in pages:
         check_size(page.chunks)
         if (page.shape, page.dtype) != (first.shape, first.dtype):
-            found, expected = (f"{format_shape(each.shape)} {each.dtype}" for each in (page, first))
-            raise HsfaceError(f"page {pages.index(page) + 1} is {found}, but page 1 is {expected}")
-    if first.ndim + (len(pages) > 1) > 3:
-        raise HsfaceError(f"has {len(pages)} pages of {format_shape(first.shape)}: expected one band a page")
-    if first.is_imagej and (file.imagej_metadata or {}).get("images", 1) > len(pages) * first.samplesperpixel:
-        raise HsfaceError("is an ImageJ stack with pages missing: if it is over 4 GB, save it as BigTIFF")
-    return pages
+            found, expected = (
+                f"page {images.index(each) + 1} is {format_shape(each.shape)} {each.dtype}"
+                for each in (page, first)
+            )
+            raise HsfaceError(f"{found}, but {expected}")
+    return pages, Metadata(file, pages)
 
 
 def _chain(file: TiffFile) -> Iterator[TiffPage]:
@@ -69,51 +87,88 @@ def _chain(file: TiffFile) -> Iterator[TiffPage]:
         yield page.aspage()
 
 
+def _without_preview(pages: list[TiffPage]) -> list[TiffPage]:
+    """Drop the one colour picture that comes before or after a cube's bands."""
+    for preview, others in ((pages[0], pages[1:]), (pages[-1], pages[:-1])):
+        are_bands = sum(map(_count_samples, others)) > 1 and not any(map(_is_colour_picture, others))
+        if _is_colour_picture(preview) and are_bands:
+            return others
+    return pages
+
+
+def _is_colour_picture(page: TiffPage) -> bool:
+    return page.photometric in _COLOUR and page.samplesperpixel <= 4
+
+
+def _count_planes(pages: list[TiffPage], metadata: Metadata) -> int:
+    """The number of images in the stack, once it is known to be one cube within the limits."""
+    first = pages[0]
+    n_planes = max(len(pages), metadata.planes_claimed())
+    check_size((n_planes, *first.shape))
+    if n_planes > 1 and (stacking := metadata.several_cubes(n_planes)):
+        raise HsfaceError(f"holds {stacking}, which is more than one cube: save each in a file of its own")
+    if first.ndim + (n_planes > 1) > 3:
+        raise HsfaceError(f"has {n_planes} pages of {format_shape(first.shape)}: expected one band a page")
+    if n_planes > len(pages) and (len(pages) > 1 or not first.is_final):
+        raise HsfaceError(f"is a stack of {n_planes} images with pages missing: it has {len(pages)}")
+    return n_planes
+
+
+def _decode_stack(pages: list[TiffPage], n_planes: int) -> np.ndarray:
+    first = pages[0]
+    size = (n_planes, *first.shape)
+    if len(pages) == n_planes:
+        stack = np.empty(size, first.dtype)
+        for plane, page in zip(stack, pages, strict=True):
+            plane[...] = _decode(page)
+        return stack
+    # One directory serves for all, and the other images follow the first one's pixels.
+    file, start = first.parent, first.dataoffsets[0]
+    check_length(start + n_planes * first.nbytes, file.filehandle.size)
+    dtype = np.dtype(first.dtype).newbyteorder(file.byteorder)
+    file.filehandle.seek(start)
+    return _black_as_zero(file.filehandle.read_array(dtype, math.prod(size)).reshape(size), first)
+
+
 def _decode(page: TiffPage) -> np.ndarray:
     ends = (start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=True))
-    expected, found = max(ends), page.parent.filehandle.size
-    if found < expected:
-        raise HsfaceError(f"is too short: expected {expected} bytes, found {found}")
-    pixels = page.asarray(maxworkers=1).reshape(page.shape)
-    if page.photometric == PHOTOMETRIC.MINISWHITE and "PhotometricInterpretation" in page.tags:
-        return (
-            (2**page.bitspersample - 1 - pixels).astype(pixels.dtype) if pixels.dtype.kind == "u" else pixels
-        )
-    return pixels
+    check_length(max(ends), page.parent.filehandle.size)
+    return _black_as_zero(page.asarray(maxworkers=1).reshape(page.shape), page)
 
 
-def _as_picture(pixels: np.ndarray, page: TiffPage) -> np.ndarray:
+def _black_as_zero(pixels: np.ndarray, page: TiffPage) -> np.ndarray:
+    is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE and "PhotometricInterpretation" in page.tags
+    if is_inverted and pixels.dtype.kind == "u":
+        return (2**page.bitspersample - 1 - pixels).astype(pixels.dtype)
+    return ~pixels if is_inverted and pixels.dtype == bool else pixels
+
+
+def _by_axes(data: np.ndarray, axes: str) -> tuple[np.ndarray, int | None]:
+    """The array as (rows, cols, bands) and 2, if `axes` names Y, X and one more. Else as it is, and None."""
+    others = set(axes) - {"Y", "X"}
+    if len(set(axes)) != 3 or len(others) != 1:
+        return data, None
+    return data.transpose([axes.index(axis) for axis in ("Y", "X", *others)]), 2
+
+
+def _as_picture(pixels: np.ndarray, page: TiffPage, metadata: Metadata) -> np.ndarray:
     """A lone page as (rows, cols, bands), with its palette applied and without alpha."""
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and pixels.ndim == 2:
         colours = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
         return collapse_grey(colours.astype(np.uint8)[pixels.astype(np.uint16)])
     pixels = np.atleast_3d(pixels) if page.axes.startswith("Y") else np.moveaxis(pixels, 0, 2)
     if page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
-        return pixels[..., : _colour_samples(page)]
-    if page.photometric == PHOTOMETRIC.RGB or (
-        page.compression == COMPRESSION.JPEG and page.samplesperpixel == 3
-    ):
-        return collapse_grey(pixels[..., : _colour_samples(page)])
-    raise HsfaceError("its colours are neither grey, palette nor RGB: save it as one of those")
+        return pixels[..., : _count_samples(page)]
+    is_jpeg_colour = page.compression == COMPRESSION.JPEG and page.samplesperpixel == 3
+    if page.photometric != PHOTOMETRIC.RGB and not is_jpeg_colour:
+        raise HsfaceError("its colours are neither grey, palette nor RGB: save it as one of those")
+    # tifffile labels any array of four bands RGBA. A real alpha channel is nearly always 8-bit or uniform.
+    if metadata.array_shape and pixels.shape[2] == 4 and pixels.itemsize > 1 and np.ptp(pixels[..., 3]) != 0:
+        return pixels
+    return collapse_grey(pixels[..., : _count_samples(page)])
 
 
-def _colour_samples(page: TiffPage) -> int:
+def _count_samples(page: TiffPage) -> int:
+    """A page's bands, which alpha is not one of."""
     has_alpha = page.extrasamples in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
     return page.imagedepth * page.samplesperpixel - has_alpha
-
-
-def _notes(page: TiffPage) -> dict[str, Any]:
-    """The JSON description that tifffile and `write` leave. Other programs put free text there."""
-    try:
-        notes = json.loads(page.description)
-    except ValueError:
-        return {}
-    return notes if isinstance(notes, dict) else {}
-
-
-def _band_axis(shape: tuple[int, ...], notes: dict[str, Any]) -> int:
-    """Pages are bands, except that tifffile saves a (rows, cols, bands) array as one narrow page a row."""
-    axes = str(notes.get("axes", "")).upper()
-    if len(axes) == 3 and len(others := set(axes) - set("YX")) == 1:
-        return axes.index(others.pop())
-    return 2 if "shape" in notes and 2 * shape[2] <= min(shape[:2]) else 0
