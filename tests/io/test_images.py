@@ -163,6 +163,13 @@ def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(tmp_path, colour, refusal,
         assert "damaged" in refusal(path)
 
 
+def test_a_progressive_jpeg_cut_at_a_restart_marker_is_refused(tmp_path, colour, refusal):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(colour).save(path, progressive=True, restart_marker_rows=1)
+    path.write_bytes(path.read_bytes().rpartition(b"\xff\xd1")[0])
+    assert "damaged" in refusal(path)
+
+
 def save_with_gamma(path, pixels, gamma):
     chunks = PngImagePlugin.PngInfo()
     chunks.add(b"gAMA", round(gamma * 100_000).to_bytes(4))

@@ -8,6 +8,7 @@ from PIL import Image
 _END_MARKER = b"\xff\xd9"
 _PROGRESSIVE_FRAME = b"\xff\xc2"
 _START_OF_SCAN = b"\xff\xda"
+_RESTART_MARKER = re.compile(rb"\xff[\xd0-\xd7]")
 # Longer than the decoder reads ahead, and free of 0xFF, which starts a marker.
 _PADDINGS = (b"\x00" * 32, b"\x5a\xc3" * 16, b"\xa7\x3c" * 16)
 _COEFFICIENTS = 64  # in a block of 8 x 8
@@ -20,6 +21,8 @@ def decode_without_end_marker(content: bytes) -> Image.Image | None:
         is_progressive, n_components = "progressive" in image.info, len(image.getbands())
     if is_progressive and _finished_coefficients(content) < _COEFFICIENTS * n_components:
         return None
+    if is_progressive and _RESTART_MARKER.search(content.rpartition(_PROGRESSIVE_FRAME)[2]):
+        return None  # a cut between two restart intervals would go unnoticed
     # Only a progressive decoder needs the marker. Given it, any decoder fills missing blocks with grey.
     ending = _END_MARKER if is_progressive else b""
     images = [Image.open(io.BytesIO(content + padding + ending), formats=["JPEG"]) for padding in _PADDINGS]
