@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import k0
 from skimage import data
 
-from hsface import bemd
+from hsface import HsfaceError, bemd
 from hsface.imaging.bemd import envelopes, maxima
 from hsface.imaging.splines import GridSpline
 
@@ -35,6 +35,13 @@ def test_the_fast_spline_equals_the_formula(tension, count, rng):
     values = rng.random(count)
     expected = direct_surface(shape, rows, cols, values, tension)
     np.testing.assert_allclose(GridSpline(shape, tension)(rows, cols, values), expected, rtol=0, atol=1e-8)
+
+
+def test_a_solver_that_has_not_converged_says_so(rng, monkeypatch):
+    monkeypatch.setattr("hsface.imaging.splines._MAX_ITERATIONS", 2)
+    rows, cols = np.unravel_index(rng.choice(61 * 83, 700, replace=False), (61, 83))
+    with pytest.raises(HsfaceError, match="700 points did not converge"):
+        GridSpline((61, 83), 0.3)(rows, cols, rng.random(700))
 
 
 @pytest.mark.parametrize("size", [90, 400])

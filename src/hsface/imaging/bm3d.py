@@ -1,5 +1,6 @@
 """BM3D denoising (Dabov, Foi, Katkovnik and Egiazarian 2007)."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
@@ -15,6 +16,8 @@ from hsface.imaging.checks import as_image
 
 _STEP = 3
 _TILE = 44  # reference blocks on a side, so that a tile's transforms stay in the processor's cache
+# The mean squared difference up to which two blocks match, in noise variances.
+_MAX_NOISY_DISTANCE, _MAX_PILOT_DISTANCE = 8.0, 3.0
 _DCT = dct(np.eye(BLOCK), axis=0, norm="ortho").astype(np.float32)
 _WINDOW = np.kaiser(BLOCK, 2).astype(np.float32)
 _HAAR = np.vstack(
@@ -61,17 +64,18 @@ def bm3d(image: ArrayLike, sigma: float | None = None, *, threads: int | None = 
 
 def _stage(noisy: np.ndarray, guide: np.ndarray, pool: ThreadPoolExecutor, *, wiener: bool) -> np.ndarray:
     corners = [np.unique([*range(0, size - BLOCK, _STEP), size - BLOCK]) for size in noisy.shape]
-    tiles = list(product(*(np.array_split(axis, -(-len(axis) // _TILE)) for axis in corners)))
+    tiles = list(product(*(np.array_split(axis, math.ceil(len(axis) / _TILE)) for axis in corners)))
     noisy, guide = np.pad(noisy, REACH), np.pad(guide, REACH, constant_values=FAR)
-    forward, most_distance = (_DCT, 3.0) if wiener else (_HAAR, 8.0)
+    forward, max_distance = (_DCT, _MAX_PILOT_DISTANCE) if wiener else (_HAAR, _MAX_NOISY_DISTANCE)
     inverse = np.ascontiguousarray(_WINDOW[:, None] * np.linalg.inv(forward))
 
     def run(tile: tuple[np.ndarray, ...]) -> tuple[tuple[slice, ...], np.ndarray, np.ndarray]:
         area = tuple(slice(axis[0], axis[-1] + 2 * REACH + BLOCK) for axis in tile)
         rows, cols = (axis - axis[0] + REACH for axis in tile)
-        return area, *filter_tile(
-            noisy[area].copy(), guide[area].copy(), rows, cols, forward, inverse, wiener, most_distance
+        tile_sums, tile_weights = filter_tile(
+            noisy[area].copy(), guide[area].copy(), rows, cols, forward, inverse, wiener, max_distance
         )
+        return area, tile_sums, tile_weights
 
     sums, weights = np.zeros((2, *noisy.shape), np.float32)
     for area, tile_sums, tile_weights in pool.map(run, tiles):

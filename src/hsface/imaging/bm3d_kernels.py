@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from hsface.imaging.compiling import compiled
 from hsface.imaging.simd import if_less, lanes_below, load, lowest_bit, splat, store, total
 
 BLOCK = 8
@@ -17,8 +18,8 @@ REACH = 16  # the search covers 32 x 32 places
 FAR = 1e9  # the value around the image, which matches nothing
 _THRESHOLD = 2.7
 _WIENER_NOISE = 0.8
-_MOST_BLOCKS = 16
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
+_MAX_BLOCKS = 16
+_compiled = compiled(error_model="numpy")
 
 
 @_compiled
@@ -30,7 +31,7 @@ def filter_tile(
     forward: np.ndarray,
     inverse: np.ndarray,
     wiener: bool,
-    most_distance: float,
+    max_distance: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Filter the groups of the reference blocks at rows x cols, which lie REACH or more inside the tile.
 
@@ -43,11 +44,11 @@ def filter_tile(
     weights = np.zeros((height, width), np.float32)
     down, up = np.repeat(forward.T.copy(), BLOCK), np.repeat(inverse.T.copy(), BLOCK)
     distances = np.empty(4 * REACH * REACH + 32, np.float32)
-    best, places = np.empty(_MOST_BLOCKS + 1, np.int64), np.empty(_MOST_BLOCKS, np.int64)
-    group, pilot, spare = np.empty((3, 64 * _MOST_BLOCKS), np.float32)
+    best, places = np.empty(_MAX_BLOCKS + 1, np.int64), np.empty(_MAX_BLOCKS, np.int64)
+    group, pilot, spare = np.empty((3, 64 * _MAX_BLOCKS), np.float32)
     for x in cols:
         for y in rows:
-            count = _match(guide, y, x, most_distance, distances, best)
+            count = _match(guide, y, x, max_distance, distances, best)
             for n in range(count):
                 by, bx = y - REACH + (best[n] >> 5 & 31), x - REACH + (best[n] & 31)
                 places[n] = (bx * height + by) * BLOCK
@@ -67,7 +68,7 @@ def filter_tile(
 
 @_compiled
 def _match(
-    guide: np.ndarray, y: int, x: int, most_distance: float, distances: np.ndarray, best: np.ndarray
+    guide: np.ndarray, y: int, x: int, max_distance: float, distances: np.ndarray, best: np.ndarray
 ) -> int:
     """Put the nearest blocks' keys in `best`, the reference first, and return how many: a power of two."""
     width = guide.shape[1]
@@ -93,8 +94,8 @@ def _match(
     for col in range(32):
         value = distances[1024 + col]
         rank = total(if_less(least, splat(value, 32), splat(1, 32), splat(0, 32)))
-        bound = max(bound, value if rank < _MOST_BLOCKS else np.float32(0))
-    limit = splat(min(bound * 1.0001 + 1e-6, 64 * most_distance), 32)
+        bound = max(bound, value if rank < _MAX_BLOCKS else np.float32(0))
+    limit = splat(min(bound * 1.0001 + 1e-6, 64 * max_distance), 32)
 
     itself = REACH * 32 + REACH
     distances[itself] = FAR
@@ -108,7 +109,7 @@ def _match(
             for n in range(1, count):  # an insertion without branches
                 best[n], key = min(best[n], key), max(best[n], key)
             best[count] = key
-            count = min(count + 1, _MOST_BLOCKS)
+            count = min(count + 1, _MAX_BLOCKS)
     while count & (count - 1):
         count &= count - 1
     return count

@@ -1,8 +1,9 @@
 """A sparse stand-in for the inverse of a spline's system (after Vecchia 1988)."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
+
+from hsface.imaging.compiling import compiled
 
 _NEIGHBOURS = 32
 _BATCH = 32  # small systems solved side by side, so that the innermost loops vectorise
@@ -20,7 +21,7 @@ def inverse_factor(table: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> spa
     return sparse.csr_array((weights.ravel(), groups.ravel(), starts), shape=(len(groups), len(rows)))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _groups(rows: np.ndarray, cols: np.ndarray, height: int, width: int) -> np.ndarray:
     """For each point but the first: its neighbours before it, then itself. The first neighbour pads a short list."""
     groups = np.zeros((len(rows) - 1, _NEIGHBOURS + 1), np.int32)
@@ -46,7 +47,7 @@ def _groups(rows: np.ndarray, cols: np.ndarray, height: int, width: int) -> np.n
     return groups
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _prediction_errors(table: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
     """For each group, the last column of the inverse Cholesky factor of its system of differences."""
     size = _NEIGHBOURS

@@ -9,12 +9,16 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from numba import njit
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import k0
 
+from hsface.errors import HsfaceError
+from hsface.imaging.compiling import compiled
 from hsface.imaging.preconditioner import inverse_factor
+
+_MAX_ITERATIONS = 500  # a photograph of 512 x 512 takes 20 to 35
+_MAX_ERROR = 1e-6  # at any point, as a share of the range of the values
 
 
 def greens_function(distance: np.ndarray, tension: float, diagonal: float) -> np.ndarray:
@@ -83,13 +87,21 @@ class GridSpline:
             at_points = self._convolve(rows, cols, weights)[rows, cols]
             return at_points - at_points.mean()
 
-        weights, _ = cg(
+        weights, stopped_at = cg(
             LinearOperator((n, n), product, dtype=float),
             values - values.mean(),
             M=LinearOperator((n, n), lambda residual: factor.T @ (factor @ residual), dtype=float),
             rtol=1e-11,
-            maxiter=500,
+            maxiter=_MAX_ITERATIONS,
         )
+        if stopped_at:
+            # Rounding may keep the solver from its own tolerance while the surface is still good.
+            error = np.abs(product(weights) - (values - values.mean())).max() / np.ptp(values)
+            if not error <= _MAX_ERROR:
+                raise HsfaceError(
+                    f"the spline through {n} points did not converge in {_MAX_ITERATIONS} iterations: "
+                    f"it misses one by {error:.1e} of their range"
+                )
         return weights[np.argsort(order)]
 
 
@@ -98,7 +110,7 @@ def grid_spline(shape: tuple[int, int], tension: float) -> GridSpline:
     return GridSpline(shape, tension)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _fill(table: np.ndarray, rows: np.ndarray, cols: np.ndarray, system: np.ndarray) -> None:
     """The upper triangle of the system for differences from the first point, which is positive definite."""
     to_first = np.array([table[abs(rows[i] - rows[0]), abs(cols[i] - cols[0])] for i in range(len(rows))])
