@@ -6,6 +6,7 @@ index and proxy settings apply. Nothing is installed or run from a wheel, and al
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -113,10 +114,21 @@ def _wheel(requirement: str, purpose: str, remedy: str = "") -> Iterator[Path]:
             # We want the data files alone, so the wheel of one platform serves on all.
             command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-input"]
             command += ["--only-binary=:all:", "--python-version=3.11", "--platform=manylinux_2_28_x86_64"]
-            pip = subprocess.run([*command, "--dest", scratch, requirement], capture_output=True, text=True)
+            command += ["--disable-pip-version-check", "--no-color", "--dest", scratch, requirement]
+            pip = subprocess.run(command, capture_output=True, text=True, errors="replace")
             if pip.returncode:
-                reason = pip.stderr.strip().rpartition("\n")[2].removeprefix("ERROR: ")
-                raise ModelError(f"{failed}: {reason}.{remedy}")
+                raise ModelError(f"{failed}: {_cause_in(pip.stderr)}.{remedy}")
             yield next(Path(scratch).glob("*.whl"))
     except (OSError, KeyError, zipfile.BadZipFile) as error:
         raise ModelError(f"{failed}: {error}.{remedy}") from error
+
+
+def _cause_in(pip_messages: str) -> str:
+    """Why pip failed. If it could not connect, its errors say only that it found no such package."""
+    connection_faults = re.findall(r"connection broken by '(.*)':", pip_messages)
+    lines = [line for line in pip_messages.splitlines() if line.strip() and not line.startswith("[notice]")]
+    errors = [line.removeprefix("ERROR: ") for line in lines if line.startswith("ERROR: ")]
+    if connection_faults and any("No matching distribution" in error for error in errors):
+        return f"no connection to the package index: {connection_faults[-1]}"
+    is_traceback = "Traceback (most recent call last):" in lines
+    return (errors if errors and not is_traceback else lines or ["pip gave no reason"])[-1].rstrip(".")
