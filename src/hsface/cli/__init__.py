@@ -1,8 +1,11 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
+import os
 import sys
+import traceback
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -11,6 +14,9 @@ from hsface.cli import bench, demo, files, gallery
 from hsface.cli.options import with_option_groups
 from hsface.cli.output import tell
 from hsface.errors import HsfaceError
+
+_EXIT_UNEXPECTED = 70  # EX_SOFTWARE in sysexits.h
+_EXIT_BROKEN_PIPE = 141  # as if ended by SIGPIPE
 
 app = typer.Typer(
     help="Face recognition from hyperspectral cubes. To see it work: hsface demo",
@@ -57,6 +63,11 @@ def _top(
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(
+            stream, io.TextIOWrapper
+        ):  # redirected on Windows, it has a code page that lacks most scripts
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="hsface", obj=arguments)
     except HsfaceError as error:
@@ -65,3 +76,19 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         tell(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         sys.exit(2)
+    except SystemExit as ending:
+        # typer exits with 1 after these, which for `verify` means "not this person".
+        if isinstance(ending.__context__, BrokenPipeError):
+            sys.exit(_EXIT_BROKEN_PIPE)
+        if isinstance(ending.__context__, typer.Abort):
+            _exit_unexpectedly(ending.__context__.__cause__ or ending.__context__)
+        raise
+    except Exception as error:
+        _exit_unexpectedly(error)
+
+
+def _exit_unexpectedly(error: BaseException) -> NoReturn:
+    if os.environ.get("HSFACE_DEBUG"):
+        traceback.print_exception(error)
+    tell(f"unexpected failure: {type(error).__name__}: {error} (HSFACE_DEBUG=1 shows where)")
+    sys.exit(_EXIT_UNEXPECTED)

@@ -79,4 +79,7 @@ def _run(model: str, view: np.ndarray, outputs: list[str]) -> list[np.ndarray]:
     network = getattr(_loaded, model)
     planes = np.broadcast_to(np.moveaxis(np.atleast_3d(view), 2, 0), (3, *view.shape[:2]))
     network.setInput(np.ascontiguousarray(planes[None], np.float32))
+    if len(network.getUnconnectedOutLayersNames()) < len(outputs):
+        # OpenCV 5.0 knows only the first output of a TFLite model, and gives the others one at a time.
+        return [network.forward(name).copy() for name in outputs]
     return list(network.forward(outputs))
