@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import hsface
 from hsface.downloads import sample_faces
-from hsface.evaluation.simulate import Simulator
+from hsface.simulation.simulator import Simulator
 
 
 def use_one_core():

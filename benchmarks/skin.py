@@ -16,7 +16,7 @@ from common import photograph
 import hsface
 from hsface.downloads import sample_faces
 from hsface.errors import NotSkinError
-from hsface.evaluation.simulate import Simulator
+from hsface.simulation.simulator import Simulator
 from hsface.workers import Workers
 
 SITES = ("forehead", "cheek", "chin")

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 
 from hsface.face.locate import locate
-from hsface.face.sketch import sketches
 from hsface.report.regions import draw_regions
+from hsface.simulation.drawing import sketches
 
 here, report = Path(__file__).parent, Path(sys.argv[1], "report")
 

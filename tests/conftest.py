@@ -1,6 +1,8 @@
 import json
+import os
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +11,12 @@ import pytest
 import hsface
 from hsface.cli import main
 from hsface.downloads import sample_faces
-from hsface.evaluation.simulate import BAND_SETS, Simulator
+from hsface.simulation.simulator import BAND_SETS, Simulator
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# The same results with or without the hub: a test that wants a face network names one.
+os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": os.devnull}
 
 
 @pytest.fixture(scope="session")
@@ -51,6 +56,13 @@ def cube(photo):
         return Simulator(BAND_SETS[band_set], **camera)(photo(person, number), person)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def dlib_file():
+    """dlib's ResNet. The package that holds a copy cannot be imported, so the file is found by its path."""
+    package = Path(find_spec("face_recognition_models").origin).parent
+    return str(package / "models" / "dlib_face_recognition_resnet_model_v1.dat")
 
 
 @pytest.fixture

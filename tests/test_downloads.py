@@ -1,12 +1,8 @@
-import hashlib
 import os
 import shutil
 import socket
 import subprocess
-import threading
 import zipfile
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
@@ -76,23 +72,3 @@ def test_a_folder_of_models_needs_no_download(offline, tmp_path, monkeypatch):
     assert downloads.model_path(downloads.DETECTOR) == tmp_path / downloads.DETECTOR
     with pytest.raises(ModelError, match=f"{downloads.MESH}: missing"):
         downloads.model_path(downloads.MESH)
-
-
-def test_sface_comes_from_the_hub_and_is_checked(offline, tmp_path, monkeypatch):
-    hub = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
-    threading.Thread(target=hub.serve_forever, daemon=True).start()
-    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    try:
-        with pytest.raises(ModelError, match=r"404.*--embedder"):
-            downloads.sface_path()
-        served = tmp_path / "opencv/face_recognition_sface/resolve/main/face_recognition_sface_2021dec.onnx"
-        served.parent.mkdir(parents=True)
-        served.write_bytes(b"network")
-        with pytest.raises(ModelError, match="wrong checksum"):
-            downloads.sface_path()
-        monkeypatch.setattr(downloads, "SFACE_SHA256", hashlib.sha256(b"network").hexdigest())
-        assert downloads.sface_path().read_bytes() == b"network"
-    finally:
-        hub.shutdown()
-        hub.server_close()

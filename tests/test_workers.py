@@ -12,6 +12,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from hsface import Gallery, HsfaceError
+from hsface.gallery.store import Store
 from hsface.io.failures import reporting
 from hsface.workers import Workers, one_thread
 
@@ -39,7 +40,8 @@ def test_a_cluster_gives_the_local_results_though_a_worker_dies(cluster, cli, sa
     monkeypatch.chdir(samples)
     for name, where in (("local", ["--jobs", 1]), ("remote", ["--scheduler", address])):
         assert cli("enroll", tmp_path / name, "s5", "s6", *where).code == 0
-    assert (tmp_path / "local").read_bytes() == (tmp_path / "remote").read_bytes()
+    local, remote = (Store(tmp_path / name).contents().rows for name in ("local", "remote"))
+    assert [row._replace(record="") for row in local] == [row._replace(record="") for row in remote]
 
     local, remote = (
         cli("evaluate", ".", "--json", "--method=eigenfaces", *where).records[0]

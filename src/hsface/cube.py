@@ -43,6 +43,18 @@ class Cube:
             raise HsfaceError("wavelengths must be numbers in rising order")
         object.__setattr__(self, "wavelengths", wavelengths)
 
+    @staticmethod
+    def from_stack(
+        stack: np.ndarray, wavelengths: np.ndarray | None = None, bad_bands: tuple[int, ...] = ()
+    ) -> "Cube":
+        """The cube of an array of shape (bands, rows, cols)."""
+        return Cube(np.moveaxis(stack, 0, 2), wavelengths, bad_bands)
+
+    @property
+    def stack(self) -> np.ndarray:
+        """The data as (bands, rows, cols)."""
+        return np.moveaxis(self.data, 2, 0)
+
     @property
     def n_bands(self) -> int:
         return self.data.shape[2]
@@ -62,6 +74,6 @@ class Cube:
     def digest(self) -> str:
         """A hash of the pixel values, the same whatever file, format or number type held them."""
         hasher = hashlib.sha256(repr(self.data.shape).encode())
-        for band in np.moveaxis(self.data, 2, 0):
+        for band in self.stack:
             hasher.update(np.ascontiguousarray(band, "<f4").data)
         return hasher.hexdigest()

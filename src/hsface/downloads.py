@@ -1,4 +1,4 @@
-"""Files that are fetched on first use: the networks and the sample faces.
+"""Files that are fetched on first use: the face models and the sample faces.
 
 The face models and the sample faces come out of their publishers' own wheels, through pip, so that the user's
 index and proxy settings apply. Nothing is installed or run from a wheel, and all is checked against a SHA-256.
@@ -10,11 +10,9 @@ import re
 import subprocess
 import sys
 import tempfile
-import urllib.request
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.client import HTTPException
 from pathlib import Path
 
 import platformdirs
@@ -28,8 +26,6 @@ _MODELS = {
     DETECTOR: ("face_detection", "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8"),
     MESH: ("face_landmark", "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814"),
 }
-_SFACE = "opencv/face_recognition_sface/resolve/main/face_recognition_sface_2021dec.onnx"
-SFACE_SHA256 = "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79"
 _SAMPLES_SHA256 = "d9f2e1419c94524cec79e8d19291180707a2052ac2e25284edaba235d1575451"
 # The wheel's other people have damaged files.
 _SAMPLE_PEOPLE = (5, 6, 10, 11, 12, 16, 18, 22, 26, 27, 34, 35, 40)
@@ -49,23 +45,6 @@ def model_path(name: str) -> Path:
     path = cache_folder() / "models" / name
     if not has_sha256(path, _MODELS[name][1]):
         _fetch_models(path.parent)
-    return path
-
-
-def sface_path() -> Path:
-    """OpenCV's SFace network, from the cache or else from Hugging Face (or the mirror in HF_ENDPOINT)."""
-    path = cache_folder() / "models" / Path(_SFACE).name
-    if not has_sha256(path, SFACE_SHA256):
-        url = f"{os.environ.get('HF_ENDPOINT', 'https://huggingface.co')}/{_SFACE}"
-        remedy = "Download it yourself, and give the file to --embedder."
-        try:
-            with urllib.request.urlopen(url, timeout=60) as response:
-                content = response.read()
-            if hashlib.sha256(content).hexdigest() != SFACE_SHA256:
-                raise ModelError(f"{url}: the download has the wrong checksum. {remedy}")
-            _store(path, content)
-        except (OSError, HTTPException) as error:
-            raise ModelError(f"could not fetch SFace from {url}: {error}. {remedy}") from error
     return path
 
 

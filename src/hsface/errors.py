@@ -11,6 +11,10 @@ class ReadError(HsfaceError):
     """A capture or a dataset could not be read. The message starts with the file's path."""
 
 
+class IncomparableError(HsfaceError):
+    """The method cannot compare the capture's bands with the gallery's."""
+
+
 class GalleryError(HsfaceError):
     """A gallery could not be opened or changed. It is left as it was."""
 
@@ -23,6 +27,10 @@ class NoFaceError(HsfaceError):
     """The capture shows no face."""
 
     status = "no_face"
+
+
+class PoorQualityError(NoFaceError):
+    """The capture shows a face, but too poorly to enrol or match."""
 
 
 class SeveralFacesError(HsfaceError):

@@ -21,7 +21,7 @@ def test_crc_equals_a_direct_least_squares_solution(features, dimensions, rng):
     ]
     crc = Crc(samples, People(labels), dimensions=dimensions)
     np.testing.assert_allclose(crc.residuals(probe), expected, atol=1e-5)
-    np.testing.assert_allclose(crc.weights(probe), np.bincount(labels, alpha), atol=1e-5)
+    np.testing.assert_allclose(crc.projection @ crc.reduce(probe), alpha, atol=1e-5)
 
 
 def test_partial_voting_drops_the_first_two_bands_from_the_fourth_on():

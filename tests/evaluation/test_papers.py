@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 from hsface import Protocol
 from hsface.evaluation.papers import mnf_hog_crc
 from hsface.evaluation.run import Bench
-from hsface.evaluation.simulate import Simulator
 from hsface.io import Capture, ReadOptions
+from hsface.simulation.simulator import Simulator
 from hsface.workers import Workers
 
 CAMERA = Simulator(np.arange(400.0, 721, 10))

@@ -10,7 +10,7 @@ from pyeer.eer_info import get_eer_stats
 import hsface
 from hsface import HsfaceError, Protocol, evaluate
 from hsface.evaluation.export import export_scores
-from hsface.evaluation.simulate import Simulator
+from hsface.simulation.simulator import Simulator
 
 FIRST = Protocol("first", 2)
 
@@ -107,7 +107,7 @@ def test_the_documented_method_of_ones_own(samples, tmp_path, monkeypatch):
 
 def test_a_simulated_person_keeps_their_skin(photo):
     def skin(number, person):
-        spectrum = hsface.Fusion().extract(Simulator()(photo("s5", number), person))["spectra"][-1]
+        spectrum = hsface.Fusion().extract(Simulator()(photo("s5", number), person))["spectra"][-1, :31]
         return spectrum - spectrum.mean()
 
     assert (

@@ -33,8 +33,8 @@ def enrol(path, numbers):
 
 def held(path):
     """The captures' numbers, once every byte of every template has been checked."""
-    Store(path).owners()
-    values = Store(path).load()[1]["values"]
+    Store(path).check_integrity()
+    values = Store(path).contents().templates["values"]
     assert (values == values[:, :1] + np.arange(6000) % 2).all()
     return sorted(values[:, 0].tolist())
 

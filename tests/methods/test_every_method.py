@@ -7,6 +7,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import hsface
 from hsface import Cube, Gallery, HsfaceError, methods
+from hsface.classifiers.nearest import People
 from hsface.methods.mnf_hog_crc import band_groups
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -126,8 +127,8 @@ def test_fsbemd_takes_each_modes_best_reference_and_then_their_mean(measure, rng
         "frobenius": lambda a, b: -np.linalg.norm(a - b),
     }[measure]
     references, probe = rng.random((2, 3, 4, 5, 6)), rng.random((4, 5, 6))
-    _, matcher = hsface.Fsbemd(measure=measure).fit_matcher(
-        [{"modes": m} for m in references.reshape(6, 4, 5, 6)], list("aaabbb")
+    matcher = hsface.Fsbemd(measure=measure).matcher(
+        {"modes": references.reshape(6, 4, 5, 6)}, People(np.repeat([0, 1], 3))
     )
     expected = [
         np.mean([max(formula(probe[k], one[k]) for one in own) for k in range(4)]) for own in references

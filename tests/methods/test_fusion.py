@@ -1,13 +1,10 @@
-import os
 import shutil
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper, numpy_helper
 
 import hsface
-from hsface import Cube, Gallery, HsfaceError
+from hsface import Cube, Gallery
 
 
 @pytest.fixture(scope="module")
@@ -87,64 +84,3 @@ def test_the_real_cube_is_known_again_but_not_its_print(gallery, cave, alone, tm
     )
     assert with_him.identify(again).name == "him"
     assert with_him.identify(printed(cave)).status == "not_skin"
-
-
-def small_network(path, seed):
-    """A stand-in with SFace's input and output: a pooled picture through one random layer."""
-    weights = np.random.default_rng(seed).normal(size=(3 * 14 * 14, 128))
-    nodes = [
-        helper.make_node("AveragePool", ["data"], ["pooled"], kernel_shape=[8, 8], strides=[8, 8]),
-        helper.make_node("Flatten", ["pooled"], ["flat"]),
-        helper.make_node("MatMul", ["flat", "weights"], ["fc1"]),
-    ]
-    ends = [
-        [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, s)]
-        for n, s in (("data", [1, 3, 112, 112]), ("fc1", [1, 128]))
-    ]
-    constant = numpy_helper.from_array((weights - weights.mean(axis=0)).astype(np.float32), "weights")
-    onnx.save(
-        helper.make_model(
-            helper.make_graph(nodes, "small", *ends, [constant]), opset_imports=[helper.make_opsetid("", 13)]
-        ),
-        path,
-    )
-    return str(path)
-
-
-def test_a_gallery_records_its_embedder(tmp_path, photo):
-    network = small_network(tmp_path / "small.onnx", 0)
-    for person in ("s5", "s6"):
-        Gallery(tmp_path / "with", settings={"embedder": network}).enroll(photo(person), person)
-        Gallery(tmp_path / "without").enroll(photo(person), person)
-    with_it, without = (Gallery(tmp_path / name).identify(photo()) for name in ("with", "without"))
-    assert with_it.name == "s5"
-    assert with_it.candidates[0].score - without.candidates[0].score == pytest.approx(2, abs=0.2)
-
-    moved = shutil.move(network, tmp_path / "moved.onnx")
-    with pytest.raises(HsfaceError, match=r"small\.onnx.*--embedder"):
-        Gallery(tmp_path / "with").identify(photo())
-    assert Gallery(tmp_path / "with", settings={"embedder": moved}).identify(photo()) == with_it
-    for name in ("with", "without"):
-        with pytest.raises(HsfaceError, match="cannot be compared"):
-            Gallery(
-                tmp_path / name, settings={"embedder": small_network(tmp_path / "other.onnx", 1)}
-            ).identify(photo())
-
-
-@pytest.mark.parametrize("name", ["junk.onnx", "junk.dat"])
-def test_a_file_that_is_no_network(name, tmp_path, photo):
-    (tmp_path / name).write_text("junk")
-    with pytest.raises(HsfaceError, match=f"{name}: not an SFace"):
-        Gallery(tmp_path / "gallery", settings={"embedder": tmp_path / name}).enroll(photo(), "someone")
-    assert not (tmp_path / "gallery").exists()
-
-
-@pytest.mark.skipif(
-    "HSFACE_TEST_DLIB" not in os.environ, reason="HSFACE_TEST_DLIB does not name dlib's ResNet file"
-)
-def test_dlibs_network_tells_people_apart(photo):
-    method = hsface.Fusion(embedder=os.environ["HSFACE_TEST_DLIB"])
-    one, same, other = (
-        method.extract(photo(*which))["embedding"] for which in (("s5", 1), ("s5", 2), ("s6", 1))
-    )
-    assert np.linalg.norm(one - same) < 0.6 < 0.75 < np.linalg.norm(one - other)

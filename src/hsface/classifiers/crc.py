@@ -27,10 +27,6 @@ class Crc:
     def reduce(self, samples: np.ndarray) -> np.ndarray:
         return unit(((samples - self.mean) @ self.axes).astype(float))
 
-    def weights(self, probe: np.ndarray) -> np.ndarray:
-        """Each person's summed coefficients. Unlike residuals, they spread evenly about zero for a stranger."""
-        return self.people.total(self.projection @ self.reduce(probe))
-
     def residuals(self, probe: np.ndarray) -> np.ndarray:
         """For each person, the length of what that person's share of the combination leaves unexplained."""
         reduced = self.reduce(probe)

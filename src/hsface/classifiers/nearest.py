@@ -1,5 +1,7 @@
 """Likeness of vectors, and its pooling from captures to people."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -11,6 +13,13 @@ class People:
         self.captures = np.bincount(self.labels)
         self._order = np.argsort(self.labels, kind="stable")
         self._starts = np.cumsum(self.captures) - self.captures
+
+    @classmethod
+    def of(cls, owners: Sequence[str]) -> tuple[list[str], "People"]:
+        """From each capture's person, the names in sorted order and the people numbered in that order."""
+        names = sorted(set(owners))
+        number = {name: index for index, name in enumerate(names)}
+        return names, cls(np.array([number[name] for name in owners]))
 
     def __len__(self) -> int:
         return len(self.captures)

@@ -1,15 +1,14 @@
 """Linear projections for few samples of many features."""
 
 import numpy as np
-from scipy.linalg import eigh
 
 
-def principal_axes(centred: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` principal axes of centred samples, as orthonormal columns. Null directions are dropped."""
+def principal_axes(centred: np.ndarray, max_axes: int) -> np.ndarray:
+    """Up to `max_axes` principal axes of centred samples, as orthonormal columns. Null directions are dropped."""
     wide = centred.shape[0] < centred.shape[1]
     samples = centred.astype(float) if wide else centred.astype(float).T
     variances, vectors = np.linalg.eigh(samples @ samples.T)
-    kept = np.flatnonzero(variances > 1e-10 * variances[-1])[::-1][:most]
+    kept = np.flatnonzero(variances > 1e-10 * variances[-1])[::-1][:max_axes]
     axes = samples.T @ (vectors[:, kept] / np.sqrt(variances[kept])) if wide else vectors[:, kept]
     return axes.astype(centred.dtype)
 
@@ -19,6 +18,8 @@ def pls_coefficients(inputs: np.ndarray, targets: np.ndarray, n_components: int)
 
     Each weight vector is an exact eigenvector, where NIPALS would iterate: one-hot targets make that slow.
     """
+    from scipy.linalg import eigh
+
     gram, cross = inputs.T @ inputs, inputs.T @ targets
     coefficients = np.zeros_like(cross)
     rotations, loadings = np.zeros((2, len(gram), 0))

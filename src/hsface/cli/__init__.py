@@ -10,9 +10,9 @@ from typing import Annotated, NoReturn
 import typer
 
 from hsface import __version__
-from hsface.cli import bench, demo, files, gallery
+from hsface.cli import bench, check, demo, files, gallery, manage
 from hsface.cli.options import with_option_groups
-from hsface.cli.output import tell
+from hsface.cli.output import print_log_messages, print_message
 from hsface.errors import HsfaceError
 
 _EXIT_UNEXPECTED = 70  # EX_SOFTWARE in sysexits.h
@@ -31,9 +31,13 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "enroll": gallery.enroll,
     "identify": gallery.identify,
     "verify": gallery.verify,
-    "list": gallery.list_people,
-    "rename": gallery.rename,
-    "remove": gallery.remove,
+    "calibrate": gallery.calibrate,
+    "check": check.check,
+    "list": manage.list_gallery,
+    "rename": manage.rename,
+    "move": manage.move,
+    "remove": manage.remove,
+    "rebuild": manage.rebuild,
     "evaluate": bench.evaluate,
     "reproduce": bench.reproduce,
     "bands": bench.bands,
@@ -58,7 +62,7 @@ def _top(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    print_log_messages()
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -71,10 +75,10 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="hsface", obj=arguments)
     except HsfaceError as error:
-        tell(str(error))
+        print_message(str(error))
         sys.exit(2)
     except OSError as error:
-        tell(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        print_message(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         sys.exit(2)
     except SystemExit as ending:
         # typer exits with 1 after these, which for `verify` means "not this person".
@@ -90,5 +94,5 @@ def main(arguments: list[str] | None = None) -> None:
 def _exit_unexpectedly(error: BaseException) -> NoReturn:
     if os.environ.get("HSFACE_DEBUG"):
         traceback.print_exception(error)
-    tell(f"unexpected failure: {type(error).__name__}: {error} (HSFACE_DEBUG=1 shows where)")
+    print_message(f"unexpected failure: {type(error).__name__}: {error} (HSFACE_DEBUG=1 shows where)")
     sys.exit(_EXIT_UNEXPECTED)

@@ -10,7 +10,7 @@ from typer import Argument, Context, Exit, Option
 from hsface import methods
 from hsface.cli.inputs import scan_aloud
 from hsface.cli.options import Face, Fmr, Json, Reading, Repeats, Report, Running, Seed, Splitting, Tuning
-from hsface.cli.output import say_json, say_table, tell
+from hsface.cli.output import print_json, print_message, print_table
 from hsface.errors import HsfaceError
 
 if TYPE_CHECKING:
@@ -49,9 +49,9 @@ def evaluate(
     )
     _check_report_folder(report)
     captures = _gather(dataset, splitting, reading)
-    with running.workers(len(captures) * len(chosen)) as workers:
+    with running.workers(len(captures)) as workers:
         bench = Bench(captures, splitting.protocol(captures), reading.options, workers, fmr)
-        findings = comparison([bench.run(method) for method in chosen])
+        findings = comparison(bench.run_all(chosen))
     _finish(findings, context, reading, report, as_json)
 
 
@@ -85,7 +85,7 @@ def reproduce(
         bench = Bench(captures, Protocol(repeats=repeats, seed=seed), reading.options, workers)
         findings = experiment.reproduce(bench, found.layout, face or "only")
     if not findings.records[0]["papers_dataset"]:
-        tell("This is not the paper's dataset, so the paper's figures are not shown.")
+        print_message("This is not the paper's dataset, so the paper's figures are not shown.")
     _finish(findings, context, reading, report, as_json)
 
 
@@ -110,7 +110,7 @@ def bands(
     from hsface.evaluation.band_importance import band_importance
     from hsface.evaluation.run import Bench
 
-    method = methods.create(name, tuning.settings)
+    method = methods.create(name, tuning.settings).resolved()
     _check_report_folder(report)
     captures = _gather(dataset, splitting, reading)
     with running.workers(None) as workers:
@@ -159,17 +159,17 @@ def _finish(
                 f"{probe}: left out as a probe, since it has the same content as the enrolled {enrolled}"
             ] = "error"
     for message in failures:
-        tell(message)
+        print_message(message)
     if as_json:
         for record in findings.records:
-            say_json(record)
+            print_json(record)
     else:
         for table in findings.tables:
-            say_table(table.title, table.header, table.rows, table.note)
+            print_table(table.title, table.header, table.rows, table.note)
     if report:
         from hsface.report.bench import write_report
 
         command = shlex.join(["hsface", *(context.obj or ())])
-        tell(f"Report: {write_report(findings, report, options=reading.options, command=command)}")
+        print_message(f"Report: {write_report(findings, report, options=reading.options, command=command)}")
     # A face that is not found is an outcome of the measurement. A file that cannot be used is not.
     raise Exit(2 if "error" in failures.values() else 0)

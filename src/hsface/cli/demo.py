@@ -8,7 +8,7 @@ from typer import Option
 
 from hsface import methods
 from hsface.cli.options import Running
-from hsface.cli.output import say, say_table, tell
+from hsface.cli.output import print_message, print_result, print_table
 from hsface.errors import HsfaceError
 
 _MARKER = ".hsface-demo"
@@ -40,7 +40,7 @@ def demo(
     enrolled, probes, strangers = (scan(out / part).captures for part in ("enrol", "probe", "stranger"))
     (out / "demo.gallery").unlink(missing_ok=True)
     gallery = Gallery(out / "demo.gallery")
-    tell(f"Enrolling {len(enrolled)} cubes, and identifying {len(probes + strangers)} others ...")
+    print_message(f"Enrolling {len(enrolled)} cubes, and identifying {len(probes + strangers)} others ...")
     gallery.enroll(out / "enrol")
     rows = []
     with Running().workers(len(probes + strangers)) as workers:
@@ -58,18 +58,18 @@ def demo(
                     f"{answer.status} {answer.name or ''}",
                 ]
             )
-    say_table(
+    print_table(
         "Simulated cubes against a gallery of open faces",
         ["Capture", "Truth", "Visible", "Nearest", "Answer"],
         rows,
     )
 
-    tell("Comparing the default method with the three papers ...")
+    print_message("Comparing the default method with the three papers ...")
     captures = gather(enrolled, probes, strangers)
-    with Running().workers(len(captures) * len(_COMPARED)) as workers:
+    with Running().workers(len(captures)) as workers:
         bench = Bench(captures, Protocol("roles"), ReadOptions(), workers)
-        results = [bench.run(methods.create(name)) for name in _COMPARED]
-    say_table(
+        results = bench.run_all([methods.create(name) for name in _COMPARED])
+    print_table(
         "On the same simulated cubes",
         ["Method", "Rank-1"],
         [[r.method.name, f"{r.rank1[0]:.0%}"] for r in results],
@@ -84,20 +84,20 @@ def demo(
         str(out / "stranger"),
     ]
     command += [f"--method={name}" for name in _COMPARED]
-    say(_NOTE)
-    say(f"Report: {write_report(results, out / 'report', command=shlex.join(command), note=_NOTE)}")
-    say()
-    say("On your own files, with a folder for each person:")
-    say("  hsface enroll people.gallery captures/")
-    say("  hsface identify people.gallery new.hdr")
-    say("  hsface evaluate captures/ --report report/")
-    say("  hsface inspect new.hdr --out new.html")
+    print_result(_NOTE)
+    print_result(f"Report: {write_report(results, out / 'report', command=shlex.join(command), note=_NOTE)}")
+    print_result()
+    print_result("On your own files, with a folder for each person:")
+    print_result("  hsface enroll people.gallery captures/")
+    print_result("  hsface identify people.gallery new.hdr")
+    print_result("  hsface evaluate captures/ --report report/")
+    print_result("  hsface inspect new.hdr --out new.html")
 
 
 def _make_cubes(out: Path) -> None:
     from hsface.downloads import sample_faces
-    from hsface.evaluation.simulate import Simulator
     from hsface.io import read, scan, write
+    from hsface.simulation.simulator import Simulator
 
     if not (out / _MARKER).exists() and any(
         (out / part).exists() for part in ("enrol", "probe", "stranger", "report", "demo.gallery")
@@ -109,7 +109,7 @@ def _make_cubes(out: Path) -> None:
     people = list(dict.fromkeys(capture.person for capture in scan(samples).captures))
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARKER).touch()
-    tell("Simulating cubes from the sample photographs ...")
+    print_message("Simulating cubes from the sample photographs ...")
     for rank, person in enumerate(people):
         cover = list(_COVERS)[1 + rank % 2]
         probes = [(_ENROLLED + 1, "open"), (_ENROLLED + 2, cover)]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from hsface.cli.inputs import scan_aloud
-from hsface.cli.options import Face, Json, Overwrite, Reading, Running, Seed
-from hsface.cli.output import progress_bar, say, say_json, tell
+from hsface.cli.options import Face, Json, Overwrite, Reading, Running, Seed, face_choice
+from hsface.cli.output import print_json, print_message, print_result, progress_bar
 from hsface.errors import HsfaceError, ModelError, ReadError
 
 if TYPE_CHECKING:
@@ -28,37 +28,37 @@ def info(
     dataset = scan(path, reading.options)
     if len(dataset.captures) == 1 and dataset.layout != "manifest":
         for problem in dataset.problems:
-            tell(problem)
+            print_message(problem)
         _describe(dataset.captures[0].path, read(dataset.captures[0].path, reading.options), as_json)
         return
     with Running().workers(len(dataset.captures)) as workers:
         found = survey(dataset, reading.options, workers)
     if as_json:
-        say_json({"path": str(path), **found})
+        print_json({"path": str(path), **found})
     else:
-        say(f"{path}: {found['summary']}, layout {found['layout']}")
-        say(f"Captures a person: {min(found['people'].values())} to {max(found['people'].values())}")
+        print_result(f"{path}: {found['summary']}, layout {found['layout']}")
+        print_result(f"Captures a person: {min(found['people'].values())} to {max(found['people'].values())}")
         for key in ("visits", "sizes", "bands"):
             if found[key]:
-                say(
+                print_result(
                     f"{key.capitalize()}: {', '.join(f'{kind}: {count}' for kind, count in found[key].items())}"
                 )
-        say(f"Problems: {len(found['problems']) or 'none'}")
+        print_result(f"Problems: {len(found['problems']) or 'none'}")
         for problem in found["problems"]:
-            say(f"  {problem}")
+            print_result(f"  {problem}")
     raise Exit(2 if found["unreadable"] else 0)
 
 
 def _describe(path: Path, cube: "Cube", as_json: bool) -> None:
-    from hsface.bands import Bands
+    from hsface.acquisition.bands import Bands
 
     bands, bad = Bands.of(cube), [index + 1 for index in cube.bad_bands]
     if as_json:
         record = {"shape": cube.data.shape, "wavelengths": bands.wavelengths, "dtype": cube.data.dtype.name}
-        say_json({"path": str(path), **record, "bad_bands": bad})
+        print_json({"path": str(path), **record, "bad_bands": bad})
     else:
         marked = f", bad bands {', '.join(map(str, bad))}" if bad else ""
-        say(
+        print_result(
             f"{path}: {cube.data.shape[0]} x {cube.data.shape[1]} pixels, {bands}, {cube.data.dtype.name}{marked}"
         )
 
@@ -68,19 +68,21 @@ def inspect(
     *,
     out: Annotated[Path, Option(metavar="FILE.html", help="The page to write.")],
     face: Face = None,
+    overwrite: Overwrite = False,
     reading: Reading,
 ) -> None:
     """Write an HTML page that shows a capture as the methods see it."""
-    from hsface import methods
+    from hsface.files import check_targets
     from hsface.io import read
     from hsface.report.capture import write_inspection
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise HsfaceError(f"{out}: --out takes a name that ends in .html")
-    choice = methods.create(methods.DEFAULT, {"face": face or "only"}).face
-    if problem := write_inspection(read(capture, reading.options), capture.resolve().name, out, choice):
-        tell(f"{capture}: {problem}")
-    say(str(out))
+    check_targets([out], overwrite=overwrite)
+    choice, cube = face_choice(face), read(capture, reading.options)
+    if problem := write_inspection(cube, capture.resolve().name, out, choice, overwrite=overwrite):
+        print_message(f"{capture}: {problem}")
+    print_result(str(out))
 
 
 def convert(
@@ -98,8 +100,8 @@ def convert(
     cube = read(source, reading.options)
     write(cube, target, overwrite=overwrite)
     if target.suffix.lower() == ".npy" and cube.wavelengths is not None:
-        tell(f"{target}: .npy holds no wavelengths, unlike .npz")
-    say(str(target))
+        print_message(f"{target}: .npy holds no wavelengths, unlike .npz")
+    print_result(str(target))
 
 
 def simulate(
@@ -127,8 +129,8 @@ def simulate(
     """Make simulated cubes from photographs, with a model of skin."""
     from dataclasses import replace
 
-    from hsface.evaluation.simulate import Simulator, wavelengths_of
     from hsface.io import ReadOptions, read, write
+    from hsface.simulation.simulator import Simulator, wavelengths_of
 
     covered = Simulator(wavelengths_of(band_set), noise, motion, mask, glasses, seed)
     captures = scan_aloud(photos, ReadOptions(folders="photos")).captures
@@ -155,9 +157,9 @@ def simulate(
             except ModelError:
                 raise
             except HsfaceError as error:
-                tell(str(error) if isinstance(error, ReadError) else f"{capture.path}: {error}")
+                print_message(str(error) if isinstance(error, ReadError) else f"{capture.path}: {error}")
             advance(1)
-    say(f"{out}: {len(written)} simulated cubes")
+    print_result(f"{out}: {len(written)} simulated cubes")
     raise Exit(2 if len(written) < len(captures) else 0)
 
 

@@ -1,4 +1,4 @@
-"""The commands that work on a gallery."""
+"""The commands that enrol and recognise."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,15 +11,23 @@ from typer import Argument, Exit, Option
 
 from hsface import methods
 from hsface.cli.inputs import scan_each
-from hsface.cli.options import Fmr, Json, Reading, Running, Tuning
-from hsface.cli.output import say, say_json, say_table, tell
-from hsface.errors import ReadError
+from hsface.cli.options import (
+    Fmr,
+    GalleryFmr,
+    GalleryPath,
+    Json,
+    Paths,
+    Reading,
+    Running,
+    TemplatesOnly,
+    Tuning,
+)
+from hsface.cli.output import print_json, print_message, print_result
+from hsface.errors import HsfaceError, ReadError
 
 if TYPE_CHECKING:
     from hsface.gallery import Identification
 
-GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery file.")]
-Paths = Annotated[list[Path], Argument(metavar="PATH", help="Captures, folder trees of them, or manifests.")]
 _UNUSABLE = {"error", "no_face", "several_faces"}
 
 
@@ -33,6 +41,10 @@ def enroll(
     method: Annotated[
         str | None, Option(metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}.")
     ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Enrol a face even if its quality or skin check fails.")
+    ] = False,
+    templates_only: TemplatesOnly = False,
     tuning: Tuning,
     reading: Reading,
     running: Running,
@@ -42,22 +54,28 @@ def enroll(
     People must consent to being enrolled. A capture that is already there is skipped.
     """
     from hsface.gallery import Gallery
+    from hsface.gallery.names import clean_name
 
-    gallery = Gallery(path, method, settings=tuning.settings, options=reading.options)
+    gallery = Gallery(
+        path, method, settings=tuning.settings, options=reading.options, templates_only=templates_only
+    )
+    name = None if name is None else clean_name(name)
     counts: Counter[str] = Counter()
     pairs = []
     for found in scan_each(paths, reading.options):
         if isinstance(found, ReadError):
             counts["failed"] += 1
-            tell(str(found))
+            print_message(str(found))
         else:
             pairs += [(capture.path, capture.person if name is None else name) for capture in found]
     with running.workers(len(pairs)) as workers:
-        for result in gallery.enroll_each(pairs, workers):
+        for result in gallery.enroll_each(pairs, workers, force=force):
             counts["failed" if result.error else result.status] += 1
-            if result.error:
-                tell(result.error)
-    say(f"{path}: {counts['added']} added, {counts['already']} already there, {counts['failed']} failed")
+            for message in [result.error] if result.error else result.warnings:
+                print_message(message)
+    print_result(
+        f"{path}: {counts['added']} added, {counts['already']} already there, {counts['failed']} failed"
+    )
     raise Exit(2 if counts["failed"] else 0)
 
 
@@ -66,7 +84,7 @@ def identify(
     paths: Paths,
     *,
     top: Annotated[int, Option(metavar="K", min=1, help="How many candidates to list.")] = 5,
-    fmr: Fmr = 0.01,
+    fmr: GalleryFmr = None,
     as_json: Json = False,
     tuning: Tuning,
     reading: Reading,
@@ -85,10 +103,10 @@ def identify(
             own: Iterable[Identification] = (
                 islice(answers, len(found))
                 if isinstance(found, list)
-                else [Identification(str(given), "error", error=str(found))]
+                else [Identification.of_failure(str(given), "error", str(found))]
             )
             for answer in own:
-                _show(answer, as_json)
+                print_answer(answer, as_json)
                 statuses.add(answer.status)
         next(answers, None)  # ends the batch in good order, so that its workers are not killed
     raise Exit(2 if statuses & _UNUSABLE else 0)
@@ -99,7 +117,7 @@ def verify(
     name: Annotated[str, Argument(metavar="NAME")],
     capture: Annotated[Path, Argument(metavar="CAPTURE")],
     *,
-    fmr: Fmr = 0.01,
+    fmr: GalleryFmr = None,
     as_json: Json = False,
     tuning: Tuning,
     reading: Reading,
@@ -108,58 +126,61 @@ def verify(
     from hsface.gallery import Gallery
 
     answer = Gallery(path, settings=tuning.settings, options=reading.options).verify(name, capture, fmr=fmr)
-    _show(answer, as_json)
+    print_answer(answer, as_json)
     raise Exit(2 if answer.status in _UNUSABLE else 0 if answer.status == "match" else 1)
 
 
-def list_people(path: GalleryPath, *, as_json: Json = False) -> None:
-    """List the people in a gallery, and its method."""
-    from hsface.gallery.store import FORMAT_VERSION, Store
+def calibrate(
+    path: GalleryPath,
+    *,
+    strangers: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Captures of people who are not enrolled. Repeatable.")
+    ] = None,
+    fmr: Fmr = 0.01,
+    reset: Annotated[bool, Option("--reset", help="Go back to the built-in threshold.")] = False,
+    as_json: Json = False,
+    tuning: Tuning,
+    reading: Reading,
+    running: Running,
+) -> None:
+    """Measure a gallery against your own strangers, and store the threshold for a false-match rate."""
+    from hsface.decision.calibration import strangers_needed
+    from hsface.gallery import Gallery
 
-    people, recipe = Store(path).people(), Store(path).recipe()
-    if as_json:
-        made = {key: asdict(recipe)[key] if recipe else None for key in ("method", "settings", "bands")}
-        say_json({"people": people, **made, "format_version": FORMAT_VERSION})
+    gallery = Gallery(path, settings=tuning.settings, options=reading.options)
+    if bool(strangers) == reset:
+        raise HsfaceError("give either --strangers PATH or --reset")
+    if not strangers:
+        gallery.reset_calibration()
+        print_result(f"{path}: the built-in threshold is in use")
         return
-    title = f"{path}: {recipe.method}, {recipe.bands}" if recipe else f"{path}: empty"
-    settings = " ".join(f"{key}={value}" for key, value in recipe.settings.items()) if recipe else ""
-    say_table(
-        title,
-        ["Name", "Captures"],
-        [[name, str(count)] for name, count in people.items()],
-        settings and f"Settings: {settings}",
+    with running.workers(None) as workers:
+        found = gallery.calibrate(strangers, fmr=fmr, workers=workers)
+    if found.people < (needed := strangers_needed(fmr)):
+        print_message(
+            f"{found.people} people are too few to vouch for a rate of {fmr:g}, which takes {needed}: "
+            "so the threshold may rise, but does not fall"
+        )
+    if as_json:
+        print_json({"path": str(path), **asdict(found)})
+        return
+    change = f"moves by {found.offset:+.2f}" if found.offset else "stays"
+    print_result(
+        f"{path}: of {found.captures} captures of {found.people} strangers, {found.matched_before} matched. "
+        f"For a rate of {fmr:g} the threshold {change}, and {found.matched_after} match"
     )
 
 
-def rename(
-    path: GalleryPath,
-    old: Annotated[str, Argument(metavar="OLD")],
-    new: Annotated[str, Argument(metavar="NEW")],
-) -> None:
-    """Give a person another name."""
-    from hsface.gallery import Gallery
-
-    Gallery(path).rename(old, new)
-    say(f"{path}: {old} is now {new}")
-
-
-def remove(path: GalleryPath, name: Annotated[str, Argument(metavar="NAME")]) -> None:
-    """Erase a person from a gallery."""
-    from hsface.gallery import Gallery
-
-    say(f"{path}: erased {name}, with {Gallery(path).remove(name)} capture(s)")
-
-
-def _show(answer: "Identification", as_json: bool) -> None:
+def print_answer(answer: "Identification", as_json: bool) -> None:
     if answer.error:
-        tell(answer.error)
+        print_message(answer.error)
     if as_json:
-        say_json(asdict(answer))
+        print_json(asdict(answer))
     elif answer.error:
-        say(f"{answer.path}: {answer.status}")
+        print_result(f"{answer.path}: {answer.status}")
     else:
         candidates = ", ".join(f"{candidate.name} {candidate.score:.3f}" for candidate in answer.candidates)
         visible = f", {answer.details['visible']:.0%} visible" if "visible" in answer.details else ""
-        say(
-            f"{answer.path}: {answer.status}{f' {answer.name}' if answer.name else ''}{visible} ({candidates})"
-        )
+        outcome = f"{answer.status} {answer.name}" if answer.name else answer.status
+        why = "" if answer.name else f": {answer.reason}"
+        print_result(f"{answer.path}: {outcome}{visible} ({candidates}){why}")

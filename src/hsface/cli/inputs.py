@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hsface.cli.output import tell
+from hsface.cli.output import print_message
 from hsface.errors import ReadError
 
 if TYPE_CHECKING:
@@ -17,9 +17,9 @@ def scan_aloud(path: Path, options: "ReadOptions") -> "Dataset":
 
     dataset = scan(path, options)
     if dataset.layout != "capture" or path.is_dir():
-        tell(f"{path}: {dataset.summary()}")
+        print_message(f"{path}: {dataset.summary()}")
     for problem in dataset.problems:
-        tell(problem)
+        print_message(problem)
     return dataset
 
 

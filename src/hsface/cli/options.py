@@ -8,13 +8,14 @@ from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from hsface.cli.output import progress_bar
 from hsface.errors import HsfaceError
 
 if TYPE_CHECKING:
     from hsface.evaluation.protocols import Protocol
+    from hsface.face.locate import FaceChoice
     from hsface.io import Capture, ReadOptions
     from hsface.workers import Workers
 
@@ -24,6 +25,15 @@ Report = Annotated[
     Path | None, Option(metavar="DIR", help="Write an HTML report, its plots and the scores here.")
 ]
 Fmr = Annotated[float, Option(metavar="RATE", help="The share of strangers that may come out as a match.")]
+GalleryFmr = Annotated[
+    float | None,
+    Option(metavar="RATE", help="The share of strangers that may match: as calibrated, or else 0.01."),
+]
+GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery file.")]
+Paths = Annotated[list[Path], Argument(metavar="PATH", help="Captures, folder trees of them, or manifests.")]
+TemplatesOnly = Annotated[
+    bool, Option("--templates-only", help="For a new gallery: keep neither portraits nor the sources' paths.")
+]
 Seed = Annotated[int, Option(metavar="S", help="The seed of all random choices.")]
 Repeats = Annotated[int, Option(metavar="R", help="How often a random split is drawn.")]
 Face = Annotated[
@@ -33,6 +43,13 @@ Face = Annotated[
         help="Of several faces, the largest, left or right; or cropped, if the frame is the face.",
     ),
 ]
+
+
+def face_choice(text: str | None) -> "FaceChoice":
+    from hsface.face.locate import FaceChoice
+    from hsface.methods.settings import checked
+
+    return checked("--face", text or "only", FaceChoice)
 
 
 @dataclass
@@ -79,7 +96,10 @@ class Tuning:
     ] = None
     embedder: Annotated[
         str | None,
-        Option(metavar="NETWORK", help="Add a face network to fusion: sface, or an SFace or dlib file."),
+        Option(
+            metavar="NETWORK",
+            help="fusion's face network: sface (the default), none, or an ONNX or dlib file.",
+        ),
     ] = None
 
     @property

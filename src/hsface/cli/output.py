@@ -1,6 +1,7 @@
 """Printing: results to standard output, all else to standard error. Users' text stays text."""
 
 import json
+import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,40 +13,56 @@ def plain(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def say(line: str = "") -> None:
+def print_result(line: str = "") -> None:
     print(plain(line), flush=True)
 
 
-def tell(message: str) -> None:
+def print_message(message: str) -> None:
     print(plain(message), file=sys.stderr, flush=True)
 
 
-def say_json(record: dict[str, Any]) -> None:
+class _MessageHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print_message(record.getMessage())
+
+
+_HANDLER = _MessageHandler(logging.WARNING)
+
+
+def print_log_messages() -> None:
+    """The library tells its user things through logging."""
+    logging.getLogger("hsface").addHandler(_HANDLER)
+
+
+def print_json(record: dict[str, Any]) -> None:
     print(json.dumps(record, allow_nan=False), flush=True)
 
 
-def say_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], note: str = "") -> None:
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], note: str = "") -> None:
     """Columns as wide as their cells, never cut or wrapped, so that the table can be piped."""
     from rich.cells import cell_len
 
     lines = [[plain(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    say(title)
+    print_result(title)
     for line in lines:
-        say(
+        print_result(
             "  ".join(
                 cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
             ).rstrip()
         )
     if note:
-        say(note)
-    say()
+        print_result(note)
+    print_result()
 
 
 @contextmanager
 def progress_bar(total: int | None) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal, and nothing in a log."""
+    if total == 1 or not sys.stderr.isatty():
+        yield lambda count: None
+        return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
@@ -54,7 +71,6 @@ def progress_bar(total: int | None) -> Iterator[Callable[[int], None]]:
         console=Console(stderr=True, soft_wrap=True),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
-        disable=total == 1 or not sys.stderr.isatty(),
     ) as progress:
         task = progress.add_task("", total=total)
         yield lambda count: progress.advance(task, count)

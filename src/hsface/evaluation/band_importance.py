@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hsface.bands import Bands
+from hsface.acquisition.bands import Bands
 from hsface.errors import HsfaceError, ModelError
 from hsface.evaluation.findings import Chart, Confusion, Findings, Table, percent
 from hsface.evaluation.run import Bench

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -54,6 +55,13 @@ def percent(rate: float | None, spread: float = 0.0) -> str:
     return f"{100 * rate:.1f}" + (f" ± {100 * spread:.1f}" if spread else "")
 
 
+def method_label(summary: dict[str, Any]) -> str:
+    """The method's name, with its face network if it can have one."""
+    if "embedder" not in summary["settings"]:
+        return str(summary["method"])
+    return f"{summary['method']} ({Path(summary['settings']['embedder'] or 'no network').name})"
+
+
 def comparison(results: list[Result]) -> Findings:
     """Methods side by side."""
     summaries = [result.summary for result in results]
@@ -64,7 +72,7 @@ def comparison(results: list[Result]) -> Findings:
             ["Method", "Rank-1", "95 % interval", "Rank-5", "Not acquired", "ms a capture", "Template kB"],
             [
                 [
-                    s["method"],
+                    method_label(s),
                     percent(s["rank1"], s["rank1_std"]),
                     _interval(s["rank1_interval"]),
                     percent(s["rank5"]),

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from hsface import __version__
+from hsface.decision.answer import Identification
 from hsface.evaluation import metrics
 from hsface.evaluation.protocols import Protocol, Split
-from hsface.gallery.decision import Identification
 from hsface.io import Capture
 from hsface.methods.base import Method
 from hsface.methods.extraction import Extracted

@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from hsface import methods
+from hsface.acquisition.sources import Reader
+from hsface.decision.recogniser import Examination, Recogniser
+from hsface.decision.rule import DEFAULT_FMR, OperatingPoint
 from hsface.errors import HsfaceError
 from hsface.evaluation.protocols import Protocol, Split
 from hsface.evaluation.result import Attempt, Result
-from hsface.gallery.decision import compare, decide
-from hsface.gallery.threshold import DEFAULT_FMR, check_fmr
 from hsface.io import Capture, ReadOptions, scan
-from hsface.methods.base import Comparison, Method
-from hsface.methods.extraction import Extracted, Extractor
+from hsface.methods.base import Method
+from hsface.methods.extraction import NOTHING_KNOWN, Extracted, Extractor
 from hsface.workers import Workers, one_thread
 
 PathLike = str | os.PathLike[str]
@@ -32,18 +33,30 @@ class Bench:
     fmr: float = DEFAULT_FMR
 
     def run(self, method: Method) -> Result:
-        return self.score(method, self.extract(method))
+        return self.run_all([method])[0]
+
+    def run_all(self, chosen: Sequence[Method]) -> list[Result]:
+        """Each capture is read and acquired once, for all the methods."""
+        chosen = [method.resolved() for method in chosen]
+        return [self.score(*pair) for pair in zip(chosen, self.extract_all(chosen), strict=True)]
 
     def extract(self, method: Method) -> list[Extracted]:
-        check_fmr(self.fmr)
+        return self.extract_all([method])[0]
+
+    def extract_all(self, chosen: Sequence[Method]) -> list[list[Extracted]]:
+        """For each method, one result a capture."""
+        OperatingPoint(self.fmr)  # a bad rate is refused before the work
+        splits = self.protocol.splits(self.captures)
         # An enrolled capture goes first, since the first one sets the bands.
-        first = self.protocol.splits(self.captures)[0].gallery
-        order = [*first, *sorted(set(range(len(self.captures))) - set(first))]
-        extractor = Extractor(method, self.options, known=np.array([], np.int64))
-        results = dict(
-            zip(order, extractor.run([self.captures[i].path for i in order], self.workers), strict=True)
-        )
-        return [results[index] for index in range(len(order))]
+        enrolled = list(dict.fromkeys(index for split in splits for index in split.gallery))
+        only_probed = sorted(set(range(len(self.captures))) - set(enrolled))
+        extractor = Extractor(chosen, Reader(self.options), known=NOTHING_KNOWN)
+        results: dict[int, list[Extracted]] = {}
+        for indices, enrolling in ((enrolled, True), (only_probed, False)):
+            extractor.enrolling = enrolling
+            paths = [self.captures[index].path for index in indices]
+            results |= dict(zip(indices, extractor.run(paths, self.workers), strict=True))
+        return [[results[index][column] for index in range(len(results))] for column in range(len(chosen))]
 
     def score(self, method: Method, extracted: list[Extracted]) -> Result:
         people = list(
@@ -81,20 +94,23 @@ class Bench:
         if not usable:
             raise HsfaceError(f"no capture could be enrolled. The first: {extracted[split.gallery[0]].error}")
         column = {person: index for index, person in enumerate(people)}
-        columns, matcher = method.fit_matcher(
-            [extracted[index].unwrap() for index in usable],
-            [column[self.captures[index].person] for index in usable],
+        recogniser = Recogniser(
+            method,
+            method.stack_enrolled([extracted[index].unwrap() for index in usable]),
+            [self.captures[index].person for index in usable],
+            [extracted[index].skin for index in usable],
+            usable,
         )
-        names = [people[index] for index in columns]
+        columns = [column[name] for name in recogniser.names]
         meant = {self.captures[index].person for index in split.gallery}
         attempts = []
         for index in split.probes:
-            comparison = compare(matcher, extracted[index])
+            examination = recogniser.examine(extracted[index])
             scores = np.full(len(people), -np.inf)
-            if isinstance(comparison, Comparison):
-                scores[columns] = comparison.scores
+            if isinstance(examination, Examination):
+                scores[columns] = examination.comparison.scores
             person = self.captures[index].person
-            answer = decide(extracted[index].label, comparison, names, fmr=self.fmr, top=1)
+            answer = recogniser.answer(extracted[index], examination, OperatingPoint(self.fmr), top=1)
             attempts.append(
                 Attempt(
                     index, round_number, column[person] if person in meant else None, scores, answer, split
@@ -132,7 +148,7 @@ def evaluate(
     )
     protocol = protocol or Protocol(default_split(captures))
     bench = Bench(captures, protocol, options or ReadOptions(), Workers(jobs), fmr)
-    return bench.run(methods.create(method) if isinstance(method, str) else method.with_settings({}))
+    return bench.run(methods.create(method) if isinstance(method, str) else method)
 
 
 def default_split(captures: Sequence[Capture]) -> str:

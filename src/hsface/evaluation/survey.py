@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hsface.bands import Bands
+from hsface.acquisition.bands import Bands
 from hsface.errors import ReadError
 from hsface.io import Dataset, ReadOptions, read
 from hsface.workers import Workers

@@ -1,1 +1,1 @@
-"""Finding a face, aligning it, and telling its skin from what covers it."""
+"""Finding a face and its landmarks, aligning it, and naming its regions."""

@@ -27,6 +27,10 @@ class Chip:
         Their blend, still linear.
     noise : ndarray of shape (bands,)
         Each band's noise in one pixel of the chip, were those pixels independent.
+    weights : ndarray of shape (bands,)
+        Each band's share of the blend.
+    motions : ndarray of shape (bands, 3, 3)
+        From the chip's pixels to where each band had them before it was registered.
     clipped : ndarray of shape (bands,)
         The share of the face's pixels that lie at the end of the sensor's range.
     valid : ndarray of bool, of shape (192, 160)
@@ -39,6 +43,8 @@ class Chip:
     bands: np.ndarray
     image: np.ndarray
     noise: np.ndarray
+    weights: np.ndarray
+    motions: np.ndarray
     clipped: np.ndarray
     valid: np.ndarray
     landmarks: np.ndarray
@@ -61,6 +67,7 @@ def cut_chip(bands: np.ndarray, face: Face, *, register: bool = True) -> Chip:
     """Cut the face out of a stack of shape (bands, rows, cols), and fit the mesh again on the result."""
     to_capture = to_standard(face.landmarks)
     cut = np.array([geometry.sample(band, to_capture, SHAPE) for band in bands])
+    motions = np.tile(np.eye(3), (len(bands), 1, 1))
     if register:
         motions = register_bands(cut)
         # Around the middle pose, which is the one that the landmarks were found on.
@@ -69,13 +76,16 @@ def cut_chip(bands: np.ndarray, face: Face, *, register: bool = True) -> Chip:
             cut[index] = geometry.sample(bands[index], to_capture @ motion, SHAPE)
     # Noise is measured on the capture's own pixels, since resampling smooths it unevenly.
     box = bands[:, *geometry.bounds(face.landmarks[:, :2], bands.shape[1:])]
-    image, noise = blend(cut, blend_weights(box)), band_noise(box) / geometry.scale_of(to_capture)
+    weights = blend_weights(box)
+    image, noise = blend(cut, weights), band_noise(box) / geometry.scale_of(to_capture)
     rough = geometry.apply(np.linalg.inv(to_capture), face.landmarks[:, :2])
     landmarks, presence = networks.mesh(tone_map(image), mesh_view(rough))
     return Chip(
         cut,
         image,
         noise,
+        weights,
+        motions,
         clipped_share(box),
         geometry.in_frame(bands.shape[1:], to_capture, SHAPE),
         landmarks,

@@ -16,8 +16,8 @@ FaceChoice = Literal["only", "largest", "left", "right", "cropped"]
 
 EYE_CORNERS = ((33, 133), (362, 263))  # mesh indices; the picture's left eye first
 OPEN_PRESENCE = 12.0  # open faces give the mesh a logit above this, covered ones below
-_LEAST_EVIDENCE = 0.2
-_LEAST_TILE_EVIDENCE = 0.8  # many tiles give many chances to see a face in nothing
+_MIN_EVIDENCE = 0.2
+_MIN_TILE_EVIDENCE = 0.8  # many tiles give many chances to see a face in nothing
 _CLEAR_EVIDENCE = 1.2  # a faint second face must not block a clear first one
 _PADDING = 1.25  # the detector misses a face that fills its view
 _VIEW_PER_FACE = 5  # and one that is narrower than a fifth of it
@@ -43,8 +43,13 @@ class Face:
 
     @property
     def evidence(self) -> float:
-        """Both networks' word. The mesh's doubt is capped, since a mask alone can cause it."""
+        """Detector logit plus scaled mesh logit, floored because masks lower it."""
         return self.box.logit + max(self.presence / 5, -1)
+
+    @property
+    def was_detected(self) -> bool:
+        """False if the frame was taken to be the face."""
+        return bool(np.isfinite(self.box.logit))
 
     @property
     def tilt(self) -> float:
@@ -106,7 +111,7 @@ def find_faces(picture: np.ndarray) -> list[Face]:
         if any(face.presence > OPEN_PRESENCE for face in faces):
             break
         to_beat = faces[0].box.logit if faces else -np.inf
-        turned = _search(picture, angle, tiled=not faces and angle != np.pi, least_logit=to_beat)
+        turned = _search(picture, angle, tiled=not faces and angle != np.pi, min_logit=to_beat)
         # Most faces are upright, and a mask over dark glasses can pass for hair over eyes.
         margin = 3 if angle == np.pi else 1.5
         if turned and turned[0].evidence > margin + (faces[0].evidence if faces else 0):
@@ -130,21 +135,19 @@ def _centre(picture: np.ndarray) -> np.ndarray:
     return (np.array(picture.shape[1::-1]) - 1) / 2
 
 
-def _search(
-    picture: np.ndarray, angle: float, tiled: bool = True, least_logit: float = -np.inf
-) -> list[Face]:
+def _search(picture: np.ndarray, angle: float, tiled: bool = True, min_logit: float = -np.inf) -> list[Face]:
     """Look at the whole frame, then at ever smaller tiles, while they could hold a face that matters."""
     faces: list[Face] = []
-    width, least = _PADDING * max(picture.shape[:2]), _LEAST_EVIDENCE
+    width, min_evidence = _PADDING * max(picture.shape[:2]), _MIN_EVIDENCE
     while True:
         views = _views(picture, width, angle)
-        boxes = [box for view in views for box in networks.detect(picture, view) if box.logit > least_logit]
-        _add(faces, picture, boxes, least)
+        boxes = [box for view in views for box in networks.detect(picture, view) if box.logit > min_logit]
+        _add(faces, picture, boxes, min_evidence)
         sizes = [face.box.size for face in faces if face.evidence > _CLEAR_EVIDENCE]
         smallest = max(max(sizes, default=0) / 3, max(picture.shape[:2]) / 25)
         if not tiled or width <= max(_VIEW_PER_FACE * smallest, _PADDING * _SMALLEST_VIEW):
             return faces
-        width, least = width / 2, _LEAST_TILE_EVIDENCE
+        width, min_evidence = width / 2, _MIN_TILE_EVIDENCE
 
 
 def _views(picture: np.ndarray, width: float, angle: float) -> Iterator[np.ndarray]:
@@ -157,7 +160,7 @@ def _views(picture: np.ndarray, width: float, angle: float) -> Iterator[np.ndarr
 
 
 def _add(
-    faces: list[Face], picture: np.ndarray, boxes: list[Detection], least: float = _LEAST_EVIDENCE
+    faces: list[Face], picture: np.ndarray, boxes: list[Detection], min_evidence: float = _MIN_EVIDENCE
 ) -> None:
     """Add the boxes that the mesh bears out. Of two that overlap, the surer stays."""
     for box in sorted(boxes, key=lambda box: -box.logit):
@@ -165,7 +168,7 @@ def _add(
         if box.size < 8 or any(face.presence > OPEN_PRESENCE or face.box.logit > box.logit for face in known):
             continue
         face = _examine(picture, box)
-        if face.evidence > max([least, *(other.evidence for other in known)]):
+        if face.evidence > max([min_evidence, *(other.evidence for other in known)]):
             faces[:] = sorted([face, *(f for f in faces if f not in known)], key=lambda f: -f.evidence)
 
 

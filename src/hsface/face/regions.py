@@ -52,6 +52,14 @@ SUBSETS = {"all": len(NAMES), "upper": len(_FOREHEAD) + len(_EYES), "forehead": 
 _SUBPIXEL_BITS = 4
 
 
+def named(*parts: str) -> np.ndarray:
+    """Which regions have one of these words in their names."""
+    return np.array([any(part in name for part in parts) for name in NAMES])
+
+
+LOWER_FACE = np.arange(len(NAMES)) >= SUBSETS["upper"]
+
+
 def label_image(landmarks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Each pixel's region, or -1. Where a turned face hides one region behind another, the nearer wins."""
     labels = np.full(shape[:2], -1, np.int8)

@@ -1,6 +1,9 @@
-"""Enrolled people in one private file, and the decision whether a capture shows one of them."""
+"""Enrolled people in one private file."""
 
-from hsface.gallery.decision import Candidate, Identification
-from hsface.gallery.gallery import Enrolment, Gallery
+from hsface.decision.answer import Candidate, Identification
+from hsface.gallery.audit import Finding
+from hsface.gallery.enrolment import Enrolment
+from hsface.gallery.gallery import Gallery
+from hsface.gallery.records import EnrolledCapture
 
-__all__ = ["Candidate", "Enrolment", "Gallery", "Identification"]
+__all__ = ["Candidate", "EnrolledCapture", "Enrolment", "Finding", "Gallery", "Identification"]

@@ -1,41 +1,42 @@
-"""Enrol, identify, verify."""
+"""Enrol, identify, verify, and keep the gallery in order."""
 
-import json
+import logging
 import os
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from hsface import methods
-from hsface.classifiers.nearest import People
+from hsface.acquisition.portrait import Portrait, jpeg_of
+from hsface.acquisition.sources import Source
 from hsface.cube import Cube
+from hsface.decision.answer import Identification
+from hsface.decision.calibration import Calibration, calibrate
+from hsface.decision.recogniser import Examination, Recogniser
+from hsface.decision.rule import OperatingPoint
 from hsface.errors import GalleryError, HsfaceError
-from hsface.gallery.decision import Identification, compare, decide
-from hsface.gallery.store import Recipe, Store, layout_of
-from hsface.gallery.threshold import DEFAULT_FMR, check_fmr
+from hsface.gallery.audit import Auditor, Finding, distinct
+from hsface.gallery.enrolment import Enroller, Enrolment
+from hsface.gallery.names import clean_name, normalised, refuse_other_case
+from hsface.gallery.rebuild import Carried, plan_rebuild, rebuild
+from hsface.gallery.records import Contents, EnrolledCapture, Row
+from hsface.gallery.setup import Setup, method_for, reconcile
+from hsface.gallery.store import FORMAT_VERSION, Store
 from hsface.io import ReadOptions, scan
-from hsface.io.names import person_name
-from hsface.methods.base import Matcher, Method
-from hsface.methods.extraction import Extracted, Extractor, Source, short_digest
-from hsface.workers import Workers
+from hsface.methods.base import Method
+from hsface.methods.extraction import NOTHING_KNOWN, Extracted
+from hsface.workers import Workers, one_thread
 
-
-@dataclass(frozen=True)
-class Enrolment:
-    """What became of one capture: "added", "already" (it was there), or an error's status."""
-
-    path: str
-    name: str
-    status: str
-    error: str | None = None
+_log = logging.getLogger(__name__)
 
 
 class Gallery:
-    """A gallery file. It is created by the first enrolment, and remembers its method and settings.
+    """A gallery file. It is created by the first enrolment, and remembers its method and how captures are read.
+
+    It sees what other processes change in the file, and threads may share it.
 
     Parameters
     ----------
@@ -45,7 +46,9 @@ class Gallery:
     settings : mapping, optional
         The method's settings. Those that change a template must be the gallery's own.
     options : ReadOptions, optional
-        How to read captures.
+        How to read captures. What it leaves open is as the gallery's first capture was read.
+    templates_only : bool
+        For a new gallery: keep neither portraits nor the paths of sources.
     """
 
     def __init__(
@@ -55,70 +58,93 @@ class Gallery:
         *,
         settings: Mapping[str, Any] | None = None,
         options: ReadOptions | None = None,
+        templates_only: bool = False,
     ) -> None:
         self.path = Path(path)
         self.options = options or ReadOptions()
+        self._asked, self._settings, self._templates_only = method, dict(settings or {}), templates_only
         self._store = Store(self.path)
-        self._asked, self._settings = method, dict(settings or {})
-        self._fitted: tuple[object, list[str], Matcher] | None = None
+        self._lock = threading.Lock()
+        self._last_setup: Setup | None = None
+        self._fitted: tuple[Contents, Recogniser] | None = None
+
+    def __reduce__(self) -> tuple[Callable[[], "Gallery"], tuple[()]]:
+        """Another process gets the path and the settings, and reads the file for itself."""
+        keywords = {
+            "settings": self._settings,
+            "options": self.options,
+            "templates_only": self._templates_only,
+        }
+        return partial(Gallery, self.path, self._asked, **keywords), ()  # type: ignore[arg-type]
 
     @property
     def people(self) -> dict[str, int]:
         """Each person's number of captures."""
-        return self._store.people()
+        return dict(sorted(Counter(row.person for row in self._store.contents().rows).items()))
 
     @property
     def method(self) -> Method:
-        return self._method(self._store.recipe())
+        return method_for(
+            self.path, self._store.contents(missing_ok=True).recipe, self._asked, self._settings
+        )
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self._store.contents().calibration
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """How the gallery was made, in JSON's types."""
+        contents = self._store.contents()
+        recipe = asdict(contents.recipe) if contents.recipe else {}
+        shown = ("method", "settings", "bands", "cropped", "reading", "templates_only")
+        return {
+            **{key: recipe.get(key) for key in shown},
+            "calibration": contents.calibration and asdict(contents.calibration),
+            "format_version": contents.format_version or FORMAT_VERSION,
+        }
+
+    def captures(self, name: str | None = None) -> list[EnrolledCapture]:
+        """One person's captures, or everybody's, in the order of enrolment."""
+        contents = self._store.contents()
+        return [row.capture for row in (contents.rows if name is None else self._rows_of(contents, name))]
+
+    def portrait(self, capture_id: int) -> bytes | None:
+        """A capture's portrait as a JPEG file, or None if the gallery has none."""
+        stored = self._store.portrait(capture_id)
+        return stored and jpeg_of(stored)
 
     def enroll(
-        self, captures: Source | Iterable[Source], name: str | None = None, *, jobs: int | None = None
+        self,
+        captures: Source | Iterable[Source],
+        name: str | None = None,
+        *,
+        jobs: int | None = None,
+        force: bool = False,
     ) -> int:
         """Enrol cubes, files or folder trees, and return how many captures are new.
 
         Without `name`, a capture's person is the folder that holds it. If any cannot be used, the rest are
-        enrolled, and an HsfaceError then names the failures.
+        enrolled, and an HsfaceError then names the failures. Warnings go to the `hsface` logger.
         """
-        pairs: list[tuple[Source, str]] = []
-        for source in [captures] if isinstance(captures, Cube | str | os.PathLike) else captures:
-            if not isinstance(source, Cube):
-                found = scan(Path(source), self.options).captures
-                pairs += [(capture.path, capture.person if name is None else name) for capture in found]
-            elif name is None:
-                raise HsfaceError("a cube in memory needs a name to be enrolled under")
-            else:
-                pairs.append((source, name))
-        results = list(self.enroll_each(pairs, Workers(jobs)))
+        results = list(self.enroll_each(self._with_people(captures, name), Workers(jobs), force=force))
+        for warning in (warning for result in results for warning in result.warnings):
+            _log.warning("%s", warning)
         if errors := [result.error for result in results if result.error]:
             raise HsfaceError("\n".join(errors))
         return sum(result.status == "added" for result in results)
 
     def enroll_each(
-        self, pairs: Sequence[tuple[Source, str]], workers: Workers | None = None
+        self, pairs: Sequence[tuple[Source, str]], workers: Workers | None = None, *, force: bool = False
     ) -> Iterator[Enrolment]:
-        """Enrol (capture, name) pairs, storing and reporting each as it is done."""
-        names = [clean_name(name) for _, name in pairs]
-        recipe, owners = self._store.recipe(), self._store.owners()
-        method = self._method(recipe)
-        known = np.array([short_digest(digest) for digest in owners], np.int64)
-        extractor = Extractor(method, self.options, recipe.bands if recipe else None, known)
-        for name, result in zip(names, extractor.run([source for source, _ in pairs], workers), strict=True):
-            if result.error:
-                yield Enrolment(result.label, name, result.error.status, str(result.error))
-                continue
-            owner = owners.get(result.digest)
-            if owner is None:
-                recipe = recipe or _first_recipe(method, result)
-                owner = self._add(recipe, method, name, result)
-            if owner in (None, name):
-                yield Enrolment(result.label, name, "already" if owner else "added")
-            else:
-                yield Enrolment(
-                    result.label, name, "error", f"{result.label}: it is already enrolled as {owner!r}"
-                )
+        """Enrol (capture, name) pairs, storing and reporting each as it is done. `force` lets in a poor face."""
+        setup = self._setup(self._store.contents(missing_ok=True))
+        return Enroller(self._store, setup, templates_only=self._templates_only, force=force).run(
+            pairs, workers
+        )
 
-    def identify(self, capture: Source, *, top: int = 5, fmr: float = DEFAULT_FMR) -> Identification:
-        """Who a capture shows. A stranger comes out as a match with a chance of about `fmr`."""
+    def identify(self, capture: Source, *, top: int = 5, fmr: float | None = None) -> Identification:
+        """Who a capture shows. At most about `fmr` of strangers match: the calibrated rate, or else 0.01."""
         (result,) = self.identify_each([capture], top=top, fmr=fmr)
         return result
 
@@ -128,96 +154,208 @@ class Gallery:
         workers: Workers | None = None,
         *,
         top: int = 5,
-        fmr: float = DEFAULT_FMR,
+        fmr: float | None = None,
     ) -> Iterator[Identification]:
-        check_fmr(fmr)
-        extractor, names, matcher = self._prepare()
-        for probe in extractor.run(captures, workers):
-            yield decide(probe.label, compare(matcher, probe), names, fmr=fmr, top=top)
+        setup, _, _ = self._prepare(fmr)
+        for (probe,) in setup.extractor().run(captures, workers):
+            yield self._answer(probe, setup, fmr, top=top)
 
-    def verify(self, name: str, capture: Source, *, fmr: float = DEFAULT_FMR) -> Identification:
+    def verify(
+        self, name: str, capture: Source, *, fmr: float | None = None, workers: Workers | None = None
+    ) -> Identification:
         """Whether a capture shows this person: the status is "match" if it does."""
-        check_fmr(fmr)
-        extractor, names, matcher = self._prepare()
-        if (name := clean_name(name)) not in names:
-            raise GalleryError(f"{self.path}: nobody called {name!r} is enrolled")
-        (probe,) = extractor.run([capture])
-        return decide(probe.label, compare(matcher, probe), names, fmr=fmr, claim=names.index(name))
+        setup, _, _ = self._prepare(fmr)
+        self._rows_of(self._store.contents(), name)
+        ((probe,),) = setup.extractor().run([capture], workers)
+        return self._answer(probe, setup, fmr, claim=clean_name(name))
 
-    def remove(self, name: str) -> int:
-        """Erase a person from the file, and return how many captures went."""
+    def remove(self, name: str, capture_id: int | None = None) -> int:
+        """Erase a person, or one of their captures, from the file, and return how many captures went."""
+
+        def select(contents: Contents) -> list[Row]:
+            own = self._rows_of(contents, name)
+            if not (chosen := [row for row in own if capture_id in (None, row.id)]):
+                raise GalleryError(f"{self.path}: {own[0].person!r} has no capture {capture_id}")
+            return chosen
+
         self._fitted = None
-        return self._store.remove(clean_name(name))
+        return self._store.remove(select)
 
-    def rename(self, old: str, new: str) -> None:
+    def move(self, capture_id: int, name: str) -> None:
+        """File one capture under another name, which may be new."""
+        name = clean_name(name)
+
+        def select(contents: Contents) -> list[Row]:
+            if not (chosen := [row for row in contents.rows if row.id == capture_id]):
+                raise GalleryError(f"{self.path}: there is no capture {capture_id}")
+            refuse_other_case(name, {row.person for row in contents.rows if row.id != capture_id})
+            return chosen
+
         self._fitted = None
-        self._store.rename(clean_name(old), clean_name(new))
+        self._store.reassign(select, name)
 
-    def _add(self, recipe: Recipe, method: Method, name: str, result: Extracted) -> str | None:
-        template = method.enrolled_part(result.unwrap())
-        if layout_of(template) != recipe.arrays:
-            raise GalleryError(
-                f"{self.path}: the template of {result.label} has other arrays than the gallery's"
-            )
-        return self._store.add(recipe, name, result.digest, template)
+    def rename(self, old: str, new: str, *, merge: bool = False) -> None:
+        """With `merge`, `new` may be someone who is enrolled, and gets all of `old`'s captures."""
+        new = clean_name(new)
 
-    def _prepare(self) -> tuple[Extractor, list[str], Matcher]:
-        """The matcher is fitted again only if the file has changed."""
-        recipe = self._store.recipe()
-        method = self._method(recipe)
-        state = self._store.state()
-        if self._fitted is None or self._fitted[0] != state:
-            owners, templates = self._store.load()
-            names = sorted(set(owners))
-            number = {name: index for index, name in enumerate(names)}
-            self._fitted = (
-                state,
-                names,
-                method.matcher(templates, People(np.array([number[name] for name in owners]))),
-            )
-        return Extractor(method, self.options, recipe.bands if recipe else None), *self._fitted[1:]
-
-    def _method(self, recipe: Recipe | None) -> Method:
-        """The method that was asked for, checked against what made the stored templates."""
-        name = self._asked.name if isinstance(self._asked, Method) else self._asked
-        if recipe and name not in (None, recipe.method):
-            raise GalleryError(f"{self.path}: its method is {recipe.method}, not {name}")
-        if isinstance(self._asked, Method):
-            method = self._asked.with_settings(self._settings)
-        else:
-            stored = recipe.settings if recipe else {}
-            method = methods.create(
-                recipe.method if recipe else name or methods.DEFAULT, {**stored, **self._settings}
-            )
-        if recipe is None:
-            return method
-        for key, value in _lasting_settings(method).items():
-            if key not in method.free_settings and value != recipe.settings.get(key, value):
+        def select(contents: Contents) -> list[Row]:
+            own = self._rows_of(contents, old)
+            others = {row.person for row in contents.rows} - {own[0].person}
+            if new in others and not merge:
                 raise GalleryError(
-                    f"{self.path}: it was enrolled with {key}={recipe.settings[key]}, not {value}"
+                    f"{self.path}: {new!r} is already enrolled: --merge makes the two one person"
                 )
-        if method.fingerprint() != recipe.fingerprint:
+            refuse_other_case(new, others)
+            return own
+
+        self._fitted = None
+        self._store.reassign(select, new)
+
+    def check(self, progress: Callable[[int], object] = lambda _: None) -> list[Finding]:
+        """Check the whole file, and look for one face under two names and for captures under the wrong name."""
+        contents = self._store.contents()
+        self._store.check_integrity()
+        if not (contents.recipe and contents.rows):
+            return []
+        method, findings = self.method, []
+        auditor = Auditor(method, contents.recipe, contents.rows)
+        with one_thread():
+            for index, row in enumerate(contents.rows):
+                portrait = self._store.portrait(row.id)
+                stored = {name: arrays[index] for name, arrays in contents.templates.items()}
+                probe = method.as_probe(stored, Portrait.from_bytes(portrait) if portrait else None)
+                findings.append(auditor.examine(row, probe))
+                progress(1)
+        return distinct([finding for finding in findings if finding])
+
+    def calibrate(
+        self, strangers: Source | Iterable[Source], *, fmr: float = 0.01, workers: Workers | None = None
+    ) -> Calibration:
+        """Measure captures of people who are not enrolled, and store the threshold that holds them to `fmr`.
+
+        Captures that cannot be used are left out, with a warning to the `hsface` logger.
+        """
+        setup, recogniser, _ = self._prepare(fmr)
+        pairs = self._with_people(strangers, None, unnamed="")
+        if both := sorted({normalised(name) for _, name in pairs} & set(recogniser.names)):
+            raise HsfaceError(f"{both[0]!r} is among the strangers, and is enrolled")
+        seen = {row.digest: f"an enrolled capture of {row.person!r}" for row in self._store.contents().rows}
+        examinations, people = [], set()
+        probes = setup.extractor(known=NOTHING_KNOWN).run(
+            [source for source, _ in pairs], workers or Workers()
+        )
+        for (_, name), (probe,) in zip(pairs, probes, strict=True):
+            examination = recogniser.examine(probe)
+            if not isinstance(examination, Examination):
+                _log.warning("%s", examination)
+            elif probe.digest in seen:
+                _log.warning(
+                    "%s: left out, since it has the same content as %s", probe.label, seen[probe.digest]
+                )
+            else:
+                seen[probe.digest] = probe.label
+                examinations.append(examination)
+                people.add(name)
+        calibration = calibrate(examinations, len(people), recogniser.people, fmr)
+        self._store.set_calibration(calibration)
+        return calibration
+
+    def reset_calibration(self) -> None:
+        self._store.set_calibration(None)
+
+    def rebuild(
+        self,
+        new_path: str | os.PathLike[str],
+        method: str | Method | None = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        sources: Sequence[str | os.PathLike[str]] = (),
+        workers: Workers | None = None,
+        templates_only: bool = False,
+    ) -> list[Carried]:
+        """Write a new gallery with another method or settings, and say what became of each capture.
+
+        This file is not touched. `sources` are folders in which to look for the captures by their content.
+        """
+        recipe = self._store.contents().recipe
+        if recipe is None:
+            raise GalleryError(f"{self.path}: nobody is enrolled")
+        rebuilder = plan_rebuild(recipe, self._asked, method, settings or {}, self.options)
+        search = [Path(source) for source in sources]
+        workers = workers or Workers()
+        return rebuild(
+            self._store, Path(new_path), rebuilder, workers, search=search, templates_only=templates_only
+        )
+
+    def _with_people(
+        self, captures: Source | Iterable[Source], name: str | None, unnamed: str | None = None
+    ) -> list[tuple[Source, str]]:
+        """Each capture with `name`, or else with its folder's. A cube in memory has none, and gets `unnamed`."""
+        pairs: list[tuple[Source, str]] = []
+        for source in [captures] if isinstance(captures, Cube | str | os.PathLike) else captures:
+            if not isinstance(source, Cube):
+                found = scan(Path(source), self.options).captures
+                pairs += [(capture.path, capture.person if name is None else name) for capture in found]
+            elif (own := unnamed if name is None else name) is None:
+                raise HsfaceError("a cube in memory needs a name to be enrolled under")
+            else:
+                pairs.append((source, own))
+        return pairs
+
+    def _rows_of(self, contents: Contents, name: str) -> list[Row]:
+        name = clean_name(name)
+        if not (rows := [row for row in contents.rows if row.person == name]):
+            raise GalleryError(f"{self.path}: nobody called {name!r} is enrolled")
+        return rows
+
+    def _answer(
+        self,
+        probe: Extracted,
+        extracted_by: Setup,
+        fmr: float | None,
+        *,
+        top: int = 5,
+        claim: str | None = None,
+    ) -> Identification:
+        """Against the gallery as it is now, which a long batch may have outlived."""
+        setup, recogniser, point = self._prepare(fmr)
+        if setup.recipe != extracted_by.recipe:
             raise GalleryError(
-                f"{self.path}: its templates come from {recipe.method} {recipe.fingerprint}, which cannot be compared "
-                f"with {method.fingerprint()}: use what made them, or enrol the captures in a new gallery"
+                f"{self.path}: it was meanwhile replaced by a gallery that was made another way"
             )
-        return method
+        if claim is not None and claim not in recogniser.names:
+            raise GalleryError(f"{self.path}: nobody called {claim!r} is enrolled")
+        claimed = None if claim is None else recogniser.names.index(claim)
+        return recogniser.answer(probe, recogniser.examine(probe), point, top=top, claim=claimed)
 
+    def _prepare(self, fmr: float | None) -> tuple[Setup, Recogniser, OperatingPoint]:
+        """The matcher is fitted again only if the file has changed."""
+        contents = self._store.contents()
+        point = contents.calibration.point if contents.calibration else OperatingPoint()
+        point = point if fmr is None else replace(point, fmr=fmr)
+        if not (rows := contents.rows):
+            raise GalleryError(f"{self.path}: nobody is enrolled")
+        setup = self._setup(contents)
+        with self._lock:
+            fitted = self._fitted
+            if fitted is None or fitted[0] is not contents:
+                owners, skins, ids = zip(
+                    *((row.person, row.skin_sample, row.id) for row in rows), strict=True
+                )
+                self._fitted = fitted = (
+                    contents,
+                    Recogniser(setup.method, contents.templates, owners, skins, ids),
+                )
+        return setup, fitted[1], point
 
-def clean_name(name: str) -> str:
-    """One spelling for accented names, whichever way a system composed them."""
-    if not name.strip() or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-        raise HsfaceError(f"a name is text without control characters, and not empty: got {name!r}")
-    return person_name(name)
-
-
-def _lasting_settings(method: Method) -> dict[str, Any]:
-    """Which face to take is a matter of one capture, so a gallery does not remember it."""
-    settings = {key: value for key, value in method.get_params(deep=False).items() if key != "face"}
-    return json.loads(json.dumps(settings, default=repr))  # as they will read when stored
-
-
-def _first_recipe(method: Method, result: Extracted) -> Recipe:
-    assert result.bands is not None
-    arrays = layout_of(method.enrolled_part(result.unwrap()))
-    return Recipe(method.name, _lasting_settings(method), method.fingerprint(), result.bands, arrays)
+    def _setup(self, contents: Contents) -> Setup:
+        setup = self._last_setup
+        if setup is None or not setup.is_for(contents.recipe):
+            setup = self._last_setup = reconcile(
+                self.path, contents.recipe, self._asked, self._settings, self.options
+            )
+            if setup.reused:
+                _log.warning(
+                    "%s: reading captures as it was enrolled, with %s", self.path, " ".join(setup.reused)
+                )
+        return setup

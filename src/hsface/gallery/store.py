@@ -1,189 +1,198 @@
-"""The gallery file: SQLite, private, changed only by whole transactions. docs/gallery.md has the format."""
+"""The gallery file, changed only by whole transactions. docs/gallery.md has the format."""
 
 import json
-import os
+import secrets
 import sqlite3
+import threading
 import zlib
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from hsface.bands import Bands
+from hsface.decision.calibration import Calibration
 from hsface.errors import GalleryError
+from hsface.gallery import format1
+from hsface.gallery.database import transaction
+from hsface.gallery.records import Contents, Recipe, Row
 
-if TYPE_CHECKING:
-    from hsface.methods.extraction import Template
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"hsfc")
 _SCHEMA = (
     "CREATE TABLE recipe (json TEXT NOT NULL, crc INTEGER NOT NULL)",
-    "CREATE TABLE captures (id INTEGER PRIMARY KEY, person TEXT NOT NULL, digest TEXT NOT NULL UNIQUE,"
-    " crc INTEGER NOT NULL, template BLOB NOT NULL)",
+    "CREATE TABLE state (json TEXT NOT NULL, crc INTEGER NOT NULL)",
+    "CREATE TABLE captures (id INTEGER PRIMARY KEY AUTOINCREMENT, person TEXT NOT NULL, digest TEXT NOT NULL UNIQUE,"
+    " record TEXT NOT NULL, skin BLOB NOT NULL, template BLOB NOT NULL, crc INTEGER NOT NULL)",
+    "CREATE TABLE portraits (capture INTEGER PRIMARY KEY, portrait BLOB NOT NULL, crc INTEGER NOT NULL)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
-_WAIT_SECONDS = 60
+
+# Looks at the gallery as it is under the write lock, and picks the captures to change, or raises.
+Selector = Callable[[Contents], Sequence[Row]]
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """How a gallery's templates were made. `arrays` gives each one's name, number type and shape."""
-
-    method: str
-    settings: dict[str, Any]
-    fingerprint: str
-    bands: Bands
-    arrays: list[tuple[str, str, tuple[int, ...]]]
-
-    @classmethod
-    def from_json(cls, text: str) -> "Recipe":
-        fields = json.loads(text)
-        bands, arrays = fields.pop("bands"), fields.pop("arrays")
-        return cls(
-            **fields,
-            bands=Bands(bands["count"], bands["wavelengths"] and tuple(bands["wavelengths"])),
-            arrays=[(name, dtype, tuple(shape)) for name, dtype, shape in arrays],
-        )
-
-
-def layout_of(template: "Template") -> list[tuple[str, str, tuple[int, ...]]]:
-    return [
-        (name, array.dtype.newbyteorder("<").str, array.shape) for name, array in sorted(template.items())
-    ]
+def is_gallery(path: Path) -> bool:
+    """By the file's header alone. Never call it while this process has the file open: closing drops its locks."""
+    with suppress(OSError), path.open("rb") as file:
+        header = file.read(72)
+        return header.startswith(b"SQLite format 3") and int.from_bytes(header[68:]) == _APPLICATION_ID
+    return False
 
 
 class Store:
-    """Reads and changes one gallery file. Each call opens it anew, so it always sees what others committed."""
+    """Reads and changes one gallery file.
+
+    Each call opens the file anew, so it sees what others committed. The captures are read and checked again only
+    if someone else has changed them. Threads may share a store.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._lock = threading.RLock()
+        self._version: object = None
+        self._contents = Contents()
 
-    def recipe(self) -> Recipe | None:
-        """None while nothing has been enrolled."""
-        if not self.path.exists():
-            return None
-        with self._transaction() as db:
-            return self._recipe(db)
+    def contents(self, *, missing_ok: bool = False) -> Contents:
+        """The same object for as long as the gallery does not change."""
+        if missing_ok and not self.path.exists():
+            return Contents()
+        with self._lock, transaction(self.path) as db:
+            return self._read(db)
 
-    def people(self) -> dict[str, int]:
-        with self._transaction() as db:
-            return dict(sorted(Counter(self._check(db).values()).items()))
+    def portrait(self, capture_id: int) -> bytes | None:
+        with transaction(self.path) as db:
+            if self._format(db) != FORMAT_VERSION:
+                return None
+            found = db.execute(
+                "SELECT portrait, crc FROM portraits WHERE capture = ?", (capture_id,)
+            ).fetchone()
+            if found and not (isinstance(found[0], bytes) and zlib.crc32(found[0]) == found[1]):
+                raise ValueError("a portrait fails its checksum")
+            return found and found[0]
 
-    def state(self) -> tuple[object, ...]:
-        """Something that differs after any change. File times alone are too coarse."""
-        with self._transaction() as db:
-            totals = (
-                db.execute("SELECT count(*), max(id) FROM captures").fetchone() if self._recipe(db) else ()
-            )
-            status = self.path.stat()
-        return status.st_ino, status.st_mtime_ns, status.st_size, *totals
+    def check_integrity(self) -> None:
+        with transaction(self.path) as db:
+            _check_integrity(db)
 
-    def owners(self) -> dict[str, str]:
-        """The person of each capture, by its digest. Checks the whole file, as befits one about to be changed."""
-        if not self.path.exists():
-            return {}
-        with self._transaction() as db:
-            return self._check(db)
+    def add(self, recipe: Recipe, row: Row, portrait: bytes | None) -> tuple[Row, bool]:
+        """Store a capture, creating the gallery if need be, and return it with True. An id of 0 asks for the next.
 
-    def load(self) -> tuple[list[str], "Template"]:
-        """Each capture's person, and the templates stacked."""
-        with self._transaction() as db:
-            recipe = self._recipe(db)
-            if recipe is None or not (count := db.execute("SELECT count(*) FROM captures").fetchone()[0]):
-                raise GalleryError(f"{self.path}: nobody is enrolled")
-            records, names = np.empty(count, recipe.arrays), []
-            for raw, (person, _, blob) in zip(
-                records.view(np.uint8).reshape(count, -1), self._rows(db), strict=True
-            ):
-                raw[:] = np.frombuffer(blob, np.uint8)
-                names.append(person)
-        return names, {name: records[name] for name, _, _ in recipe.arrays}
-
-    def add(self, recipe: Recipe, person: str, digest: str, template: "Template") -> str | None:
-        """Store a capture, creating the gallery if need be. If it is there already, return whose it is."""
-        blob = b"".join(np.asarray(template[name], dtype).tobytes() for name, dtype, _ in recipe.arrays)
-        with self._transaction(write=True, create=True) as db:
-            if (stored := self._recipe(db)) is None:
-                self.path.chmod(0o600)
-                for statement in _SCHEMA:
-                    db.execute(statement)
-                text = json.dumps(asdict(recipe))
-                db.execute("INSERT INTO recipe VALUES (?, ?)", (text, zlib.crc32(text.encode())))
-            elif stored != recipe:
+        If its digest is there already, return that capture with False.
+        """
+        with self._changing(recipe) as db:
+            contents = self._contents
+            assert contents.recipe is not None
+            if _making(contents.recipe) != _making(recipe):
                 raise GalleryError(
                     f"{self.path}: it was meanwhile made with another method, settings or bands"
                 )
-            if owner := db.execute("SELECT person FROM captures WHERE digest = ?", (digest,)).fetchone():
-                return owner[0]
-            db.execute(
-                "INSERT INTO captures VALUES (NULL, ?, ?, ?, ?)",
-                (person, digest, _crc(person, digest, blob), blob),
-            )
-        return None
+            if found := db.execute("SELECT id FROM captures WHERE digest = ?", (row.digest,)).fetchone():
+                return next(stored for stored in contents.rows if stored.id == found[0]), False
+            row = _insert(db, row)
+            if portrait:
+                db.execute("INSERT INTO portraits VALUES (?, ?, ?)", (row.id, portrait, zlib.crc32(portrait)))
+            self._contents = replace(contents, rows=[*contents.rows, row])
+        return row, True
 
-    def remove(self, person: str) -> int:
-        with self._erasing(person) as db:
-            return db.execute("DELETE FROM captures WHERE person = ?", (person,)).rowcount
+    def remove(self, select: Selector) -> int:
+        with self._erasing(select) as (db, rows):
+            db.executemany("DELETE FROM captures WHERE id = ?", [(row.id,) for row in rows])
+            db.executemany("DELETE FROM portraits WHERE capture = ?", [(row.id,) for row in rows])
+        return len(rows)
 
-    def rename(self, old: str, new: str) -> None:
-        with self._erasing(old) as db:
-            if db.execute("SELECT 1 FROM captures WHERE person = ?", (new,)).fetchone():
-                raise GalleryError(
-                    f"{self.path}: {new!r} is already enrolled, and two people are never merged"
-                )
-            db.create_function("crc", 3, _crc)
-            db.execute(
-                "UPDATE captures SET person = :new, crc = crc(:new, digest, template) WHERE person = :old",
-                {"new": new, "old": old},
-            )
+    def reassign(self, select: Selector, person: str) -> None:
+        with self._erasing(select) as (db, rows):
+            changes = [(person, _crc(row._replace(person=person)), row.id) for row in rows]
+            db.executemany("UPDATE captures SET person = ?, crc = ? WHERE id = ?", changes)
 
-    @contextmanager
-    def _erasing(self, person: str) -> Iterator[sqlite3.Connection]:
-        """A change to one person, after which the file is rebuilt, so that no stale copy stays in a page."""
-        with self._transaction(write=True) as db:
-            if person not in self._check(db).values():
-                raise GalleryError(f"{self.path}: nobody called {person!r} is enrolled")
-            yield db
-            db.commit()
-            try:
-                db.execute("VACUUM")
-            except sqlite3.OperationalError as error:
-                raise GalleryError(
-                    f"{self.path}: the change was made, but traces of {person!r} may remain until the next "
-                    f"remove or rename, since the file could not be rebuilt ({error})"
-                ) from error
+    def set_calibration(self, calibration: Calibration | None) -> None:
+        with self._changing() as _:
+            self._contents = replace(self._contents, calibration=calibration)
 
     @contextmanager
-    def _transaction(self, *, write: bool = False, create: bool = False) -> Iterator[sqlite3.Connection]:
+    def _erasing(self, select: Selector) -> Iterator[tuple[sqlite3.Connection, Sequence[Row]]]:
+        """A change to some captures, after which the file is rebuilt, so that no stale copy stays in a page."""
+        with self._lock:
+            with self._changing() as db:
+                _check_integrity(db)
+                yield db, select(self._contents)
+                self._contents = replace(self._contents)  # marks it as changed
+            self._version, self._contents = None, Contents()  # nor in memory
         try:
-            if create and not self.path.exists():
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
-            if not self.path.is_file():
-                raise GalleryError(
-                    f"{self.path}: {'this is not a gallery file' if self.path.exists() else 'there is no such gallery'}"
-                )
-            address = f"{self.path.absolute().as_uri()}?mode=rw"
-            with closing(
-                sqlite3.connect(address, uri=True, timeout=_WAIT_SECONDS, isolation_level=None)
-            ) as db:
-                db.execute("PRAGMA secure_delete = ON")
-                db.execute("PRAGMA temp_store = MEMORY")
-                db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield db
+            with transaction(self.path) as db:
                 db.commit()
-        except (sqlite3.DatabaseError, ValueError) as error:
-            raise GalleryError(f"{self.path}: {_cause(error)}") from error
-        except OSError as error:
-            raise GalleryError(f"{self.path}: {error.strerror}") from error
+                db.execute("VACUUM")
+        except GalleryError as error:
+            raise GalleryError(
+                f"{self.path}: the change was made, but traces of what was there may remain until the next "
+                f"remove or rename, since the file could not be rebuilt ({error.__cause__})"
+            ) from error
 
-    def _recipe(self, db: sqlite3.Connection) -> Recipe | None:
+    @contextmanager
+    def _changing(self, first_recipe: Recipe | None = None) -> Iterator[sqlite3.Connection]:
+        """A write to a format 2 file, which is created or migrated in the same transaction if need be."""
+        with self._lock:
+            try:
+                with transaction(self.path, write=True, create=first_recipe is not None) as db:
+                    before = self._read(db)
+                    if before.format_version != FORMAT_VERSION:
+                        self._write_anew(db, before, first_recipe)
+                    yield db
+                    if self._contents is before:
+                        return
+                    revision, calibration = secrets.token_hex(8), self._contents.calibration
+                    state = {"revision": revision, "calibration": calibration and asdict(calibration)}
+                    _write_json(db, "state", json.dumps(state))
+                self._version = self._file_version(revision)
+            except BaseException:
+                self._version = None
+                raise
+
+    def _write_anew(self, db: sqlite3.Connection, old: Contents, first_recipe: Recipe | None) -> None:
+        recipe = old.recipe or first_recipe
+        if recipe is None:
+            raise GalleryError(f"{self.path}: nobody is enrolled")
+        if old.format_version is None:
+            self.path.chmod(0o600)
+        else:
+            _check_integrity(db)
+            db.execute("DROP TABLE captures")
+            db.execute("DROP TABLE recipe")
+        for statement in _SCHEMA:
+            db.execute(statement)
+        _write_json(db, "recipe", recipe.to_json())
+        for row in old.rows:
+            _insert(db, row)
+        self._contents = Contents(Recipe.from_json(recipe.to_json()), old.rows, None, FORMAT_VERSION)
+
+    def _read(self, db: sqlite3.Connection) -> Contents:
+        format_version = self._format(db)
+        state: dict[str, Any] = {}
+        if format_version == FORMAT_VERSION:
+            state = json.loads(_read_json(db, "state"))
+        elif format_version == 1:  # which has no revision, and file times alone are too coarse
+            state["revision"] = db.execute("SELECT count(*), max(id) FROM captures").fetchone()
+        version = self._file_version(state.get("revision"))
+        if version != self._version:
+            self._contents = Contents()
+            if format_version:
+                recipe = Recipe.from_json(_read_json(db, "recipe"))
+                recipe, rows = (
+                    format1.read_rows(db, recipe) if format_version == 1 else (recipe, _read_rows(db))
+                )
+                calibration = Calibration(**state["calibration"]) if state.get("calibration") else None
+                self._contents = Contents(recipe, rows, calibration, format_version)
+            self._version = version
+        return self._contents
+
+    def _file_version(self, revision: object) -> object:
+        status = self.path.stat()
+        return revision, status.st_ino, status.st_mtime_ns, status.st_size
+
+    def _format(self, db: sqlite3.Connection) -> int | None:
+        """None for an empty file."""
         application, version = (
             db.execute(f"PRAGMA {key}").fetchone()[0] for key in ("application_id", "user_version")
         )
@@ -191,37 +200,52 @@ class Store:
             if self.path.stat().st_size == 0:
                 return None
             raise GalleryError(f"{self.path}: this is not an hsface gallery")
-        if version != FORMAT_VERSION:
+        if version not in (1, FORMAT_VERSION):
             raise GalleryError(
-                f"{self.path}: its format is version {version}, and this hsface reads {FORMAT_VERSION}: upgrade hsface"
+                f"{self.path}: its format is version {version}, and this hsface reads up to {FORMAT_VERSION}: "
+                "upgrade hsface"
             )
-        ((text, crc),) = db.execute("SELECT CAST(json AS BLOB), crc FROM recipe")
-        if text is None or zlib.crc32(text) != crc:
-            raise ValueError("its settings fail their checksum")
-        return Recipe.from_json(text)
-
-    def _check(self, db: sqlite3.Connection) -> dict[str, str]:
-        if self._recipe(db) is None:
-            return {}
-        if db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
-            raise ValueError("it fails SQLite's integrity check")
-        return {digest: person for person, digest, _ in self._rows(db)}
-
-    def _rows(self, db: sqlite3.Connection) -> Iterator[tuple[str, str, bytes]]:
-        for *row, crc in db.execute("SELECT person, digest, template, crc FROM captures ORDER BY id"):
-            if list(map(type, row)) != [str, str, bytes] or _crc(*row) != crc:
-                raise ValueError("a template fails its checksum")
-            yield row[0], row[1], row[2]
+        return int(version)
 
 
-def _crc(person: str, digest: str, blob: bytes) -> int:
-    return zlib.crc32(blob, zlib.crc32(f"{person}{digest}".encode()))
+def _making(recipe: Recipe) -> tuple[object, ...]:
+    return recipe.method, recipe.fingerprint, recipe.settings, recipe.bands, recipe.arrays, recipe.cropped
 
 
-def _cause(error: Exception) -> str:
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-    if code == sqlite3.SQLITE_NOTADB:
-        return "this is not an hsface gallery"
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
-        return f"the gallery is damaged ({error}): restore it from a copy"
-    return f"{error}. The gallery keeps what it held"
+def _read_rows(db: sqlite3.Connection) -> list[Row]:
+    rows = []
+    for *fields, crc in db.execute(f"SELECT {', '.join(Row._fields)}, crc FROM captures ORDER BY id"):
+        if list(map(type, fields)) != [int, str, str, str, bytes, bytes] or _crc(row := Row(*fields)) != crc:
+            raise ValueError("a template fails its checksum")
+        rows.append(row)
+    return rows
+
+
+def _insert(db: sqlite3.Connection, row: Row) -> Row:
+    cursor = db.execute(
+        "INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?)", (row.id or None, *row[1:], _crc(row))
+    )
+    return row._replace(id=cursor.lastrowid or row.id)
+
+
+def _crc(row: Row) -> int:
+    return zlib.crc32(
+        row.template, zlib.crc32(row.skin, zlib.crc32(f"{row.person}{row.digest}{row.record}".encode()))
+    )
+
+
+def _read_json(db: sqlite3.Connection, table: str) -> bytes:
+    ((text, crc),) = db.execute(f"SELECT CAST(json AS BLOB), crc FROM {table}")
+    if text is None or zlib.crc32(text) != crc:
+        raise ValueError("its settings fail their checksum")
+    return bytes(text)
+
+
+def _write_json(db: sqlite3.Connection, table: str, text: str) -> None:
+    db.execute(f"DELETE FROM {table}")
+    db.execute(f"INSERT INTO {table} VALUES (?, ?)", (text, zlib.crc32(text.encode())))
+
+
+def _check_integrity(db: sqlite3.Connection) -> None:
+    if db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+        raise ValueError("it fails SQLite's integrity check")

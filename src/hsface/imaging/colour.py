@@ -11,7 +11,7 @@ _CHANNELS_NM = np.array([[605], [545], [460]])
 def picture_of(cube: Cube) -> np.ndarray:
     """What the face networks look at: a photograph as it is, a cube as the blend of its good bands."""
     if not cube.is_photograph:
-        return tone_map(blend(np.moveaxis(cube.data, 2, 0)))
+        return tone_map(blend(cube.stack))
     picture = np.maximum(cube.data[..., 0] if cube.n_bands == 1 else cube.data, 0, dtype=np.float32)
     return picture / max(picture.max(), np.finfo(np.float32).tiny)
 
@@ -19,7 +19,7 @@ def picture_of(cube: Cube) -> np.ndarray:
 def linear_bands(cube: Cube) -> np.ndarray:
     """The stack of shape (bands, rows, cols) in linear light, which a photograph's gamma hides."""
     if not cube.is_photograph:
-        return np.moveaxis(cube.data, 2, 0)
+        return cube.stack
     return np.moveaxis(np.atleast_3d(picture_of(cube)), 2, 0) ** np.float32(GAMMA)
 
 

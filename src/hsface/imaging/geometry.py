@@ -45,6 +45,22 @@ def fit_similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     )
 
 
+def thin_plate_weights(anchors: np.ndarray, points: np.ndarray, smoothing: float) -> np.ndarray:
+    """W such that `W @ values` is the thin-plate spline through `values` at the anchors, taken at the points.
+
+    scipy.interpolate has this too, but importing it takes longer than identifying a face.
+    """
+
+    def basis(at: np.ndarray) -> np.ndarray:
+        distances = np.linalg.norm(at[:, None] - anchors, axis=2)
+        return np.column_stack([distances**2 * np.log(np.maximum(distances, 1e-12)), np.ones(len(at)), at])
+
+    n_anchors, at_anchors = len(anchors), basis(anchors)
+    system = np.vstack([at_anchors, np.hstack([at_anchors[:, n_anchors:].T, np.zeros((3, 3))])])
+    system[:n_anchors, :n_anchors] += smoothing * np.eye(n_anchors)
+    return basis(points) @ np.linalg.inv(system)[:, :n_anchors]
+
+
 def sample(
     image: np.ndarray, to_image: np.ndarray, shape: tuple[int, int], outside: float | None = None
 ) -> np.ndarray:

@@ -1,69 +1,29 @@
 """What a method is: a way from a capture to a template, and a matcher of templates."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import FunctionType
+from typing import Any, ClassVar, Self, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
-from hsface.classifiers.nearest import People, unit
+from hsface.acquisition.portrait import Portrait
+from hsface.acquisition.sources import Source
+from hsface.classifiers.nearest import People
 from hsface.cube import Cube
-from hsface.errors import HsfaceError
+from hsface.errors import HsfaceError, NotSkinError
 from hsface.face.locate import FaceChoice
-from hsface.methods.extraction import Extractor, Source, Template
+from hsface.methods.comparison import Comparison, Matcher, Template, Verifier
+from hsface.methods.estimator import Estimator
+from hsface.methods.extraction import Extractor
+from hsface.methods.matchers import CosineMatcher
 from hsface.methods.settings import checked
-
-# With fewer people than this, the gallery alone cannot show what strangers score.
-SMALL_GALLERY = 12
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """One probe against every enrolled person.
-
-    Attributes
-    ----------
-    scores : ndarray of shape (people,)
-        Higher is more alike. They rank the candidates.
-    likeness : ndarray of shape (people,), optional
-        What the threshold judges in place of the scores, where those are votes or ranks. Among people who
-        are not the probe, it should spread roughly normally.
-    prior : (mean, standard deviation), optional
-        Of a stranger's likeness. It lets a small gallery match at all.
-    details : dict
-        What else the method has to say, in JSON's types. `PersonIndex` values become names.
-    freedom : float
-        The most degrees of freedom for the Student's t that strangers' likeness is taken to follow.
-        Look-alikes make its tail heavy, and the fewer degrees, the heavier it is.
-    """
-
-    scores: np.ndarray
-    likeness: np.ndarray | None = None
-    prior: tuple[float, float] | None = None
-    details: dict[str, Any] = field(default_factory=dict)
-    freedom: float = 7
+from hsface.methods.verifiers import StrangerScale, fitted_scale
+from hsface.skin.check import SkinCheck
 
 
-class PersonIndex(int):
-    """A number in a comparison's details that stands for an enrolled person."""
-
-
-Matcher = Callable[[Template], Comparison]
-
-
-@dataclass_transform(kw_only_default=True, eq_default=False)
-class _Settings:
-    """Makes each subclass a dataclass, so that its annotated attributes are its scikit-learn parameters."""
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        dataclass(kw_only=True, eq=False, repr=False)(cls)
-
-
-class Method(_Settings, ClassifierMixin, BaseEstimator):
+class Method(Estimator):
     """A recognition method, and a scikit-learn classifier over lists of cubes or paths.
 
     Subclasses write `extract`, and `matcher` unless the nearest cosine will do.
@@ -72,6 +32,8 @@ class Method(_Settings, ClassifierMixin, BaseEstimator):
     ----------
     face : {"only", "largest", "left", "right", "cropped"}
         Which face of a capture to take. With "cropped", the whole frame is the face.
+    skin_check : bool
+        Whether to refuse a face whose spectra are not those of skin.
     """
 
     name: ClassVar[str] = "custom"
@@ -79,35 +41,63 @@ class Method(_Settings, ClassifierMixin, BaseEstimator):
     revision: ClassVar[int] = 1
     # The settings that do not change a template's meaning, and so may differ from the gallery's.
     free_settings: ClassVar[tuple[str, ...]] = ()
+    # Whether it aligns on the landmarks even in a cropped frame, so that cropped and whole captures compare.
+    aligns_cropped: ClassVar[bool] = False
+    # Whether templates from any two cameras compare. If not, each capture is brought to the gallery's bands.
+    crosses_cameras: ClassVar[bool] = False
+    # Whether one person's captures nearly always score above strangers', so that one that does not is suspect.
+    shows_outliers: ClassVar[bool] = False
 
     face: FaceChoice = "only"
+    skin_check: bool = True
 
     def extract(self, cube: Cube) -> Template:
         """Named arrays from one finite cube, of the same shapes for every cube with these bands."""
         raise NotImplementedError
 
+    def extract_for_enrolment(self, cube: Cube) -> Template:
+        """What `extract` gives, and any arrays that only an enrolled capture needs."""
+        return self.extract(cube)
+
     def enrolled_part(self, template: Template) -> Template:
         """The arrays that a gallery must keep."""
         return template
 
+    def as_probe(self, stored: Template, portrait: Portrait | None) -> Template:
+        """A probe's template from what a gallery keeps, to compare enrolled captures with each other."""
+        return stored
+
+    def carry_over(self, stored: Template, fingerprint: str, portrait: Portrait | None) -> Template | None:
+        """From a template that was stored with the same fixed settings, or None if it takes the capture itself."""
+        return stored if fingerprint == self.fingerprint() else None
+
     def matcher(self, enrolled: Template, people: People) -> Matcher:
         """Fit on the enrolled templates, stacked along a first axis."""
+        return CosineMatcher(enrolled, people)
 
-        def flat(arrays: Template, n: int) -> np.ndarray:
-            return unit(
-                np.hstack([arrays[key].reshape(n, -1).astype(np.float32) for key in sorted(enrolled)])
-            )
+    def verifier(self, enrolled: Template) -> Verifier | None:
+        """What puts a probe on a fixed scale. Without one, the enrolled people are measured against each other."""
+        return None
 
-        references = flat(enrolled, len(people.labels))
-        return lambda probe: Comparison(people.best(references @ flat(probe, 1)[0]))
+    def stranger_scale(self) -> StrangerScale | None:
+        """The scale that was measured for a method of this name, for its verifier."""
+        is_default = (
+            self.face != "cropped" and not self.changed_params().keys() & self.fixed_settings().keys()
+        )
+        return fitted_scale(self.name, default_settings=is_default)
 
     def fingerprint(self) -> str:
         """What, besides the settings, decides how templates are computed."""
         return f"revision {self.revision}"
 
+    def fixed_settings(self) -> dict[str, Any]:
+        """The settings that a gallery cannot change once it has templates."""
+        free = {"face", "skin_check", *self.free_settings}
+        return {key: value for key, value in self.get_params().items() if key not in free}
+
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """An unfitted copy with these settings changed, and all of them checked."""
-        own = self.get_params(deep=False)
+        own = self.get_params()
         if unknown := [key for key in settings if key not in own]:
             raise HsfaceError(f"{self.name} has no setting {unknown[0]!r}: it has {', '.join(own)}")
         hints = get_type_hints(type(self))
@@ -115,30 +105,41 @@ class Method(_Settings, ClassifierMixin, BaseEstimator):
             self, **{key: checked(key, value, hints[key]) for key, value in {**own, **settings}.items()}
         )
 
-    def fit_matcher(self, templates: Sequence[Template], names: ArrayLike) -> tuple[np.ndarray, Matcher]:
-        """The people in sorted order, and a matcher that scores them in that order."""
-        classes, labels = np.unique(np.asarray(names), return_inverse=True)
+    def resolved(self, stored_settings: Mapping[str, Any] | None = None) -> Self:
+        """An unfitted copy with nothing left to "auto": as an existing gallery has it, or else as best it can be."""
+        return self.with_settings({})
+
+    def stack_enrolled(self, templates: Sequence[Template]) -> Template:
         parts = [self.enrolled_part(template) for template in templates]
-        return classes, self.matcher(
-            {key: np.array([part[key] for part in parts]) for key in parts[0]}, People(labels)
-        )
+        return {key: np.array([part[key] for part in parts]) for key in parts[0]}
 
     def fit(self, X: Sequence[Source], y: ArrayLike) -> Self:
         """Enrol the captures X as the people y. A capture that cannot be used raises an HsfaceError."""
         if len(X) != np.size(y) or len(X) == 0:
             raise ValueError(f"expected one person for each capture, got {np.size(y)} for {len(X)}")
-        self.extractor_ = Extractor(self.with_settings({}))
-        self.templates_ = [self.enrolled_part(result.unwrap()) for result in self.extractor_.run(X)]
-        self.names_ = np.asarray(y)
-        self.classes_ = np.unique(self.names_)
-        self._matcher: Matcher | None = None
+        self.method_ = self.resolved()
+        extractor = Extractor([self.method_], enrolling=True)
+        results = [result for (result,) in extractor.run(X)]
+        self.enrolled_ = self.method_.stack_enrolled([result.unwrap() for result in results])
+        self.bands_ = extractor.bands
+        self.classes_, labels = np.unique(np.asarray(y), return_inverse=True)
+        self.people_ = People(labels)
+        self.skin_check_ = SkinCheck([result.skin for result in results], labels)
+        self.matcher_ = self.method_.matcher(self.enrolled_, self.people_)
         return self
 
     def compare(self, X: Sequence[Source]) -> list[Comparison]:
-        check_is_fitted(self)
-        if self._matcher is None:
-            self._matcher = self.with_settings({}).fit_matcher(self.templates_, self.names_)[1]
-        return [self._matcher(result.unwrap()) for result in self.extractor_.run(X)]
+        if not hasattr(self, "matcher_"):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"{self} is not fitted yet: call fit first")
+        comparisons = []
+        for (probe,) in Extractor([self.method_], bands=self.bands_).run(X):
+            comparisons.append(self.matcher_(probe.unwrap()))
+            skin = self.skin_check_(probe.skin, int(comparisons[-1].scores.argmax()))
+            if self.method_.skin_check and skin.status == "failed":
+                raise NotSkinError(f"{probe.label}: {skin.reason}")
+        return comparisons
 
     def decision_function(self, X: Sequence[Source]) -> np.ndarray:
         """Scores of shape (captures, people), in the order of `classes_`; with two people, their difference."""
@@ -150,6 +151,19 @@ class Method(_Settings, ClassifierMixin, BaseEstimator):
         winners = [comparison.scores.argmax() for comparison in self.compare(X)]
         return self.classes_[winners]
 
+    def score(self, X: Sequence[Source], y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of captures whose person `predict` names: rank-1."""
+        return float(np.average(self.predict(X) == np.asarray(y), weights=sample_weight))  # type: ignore[arg-type]
+
     def __getstate__(self) -> dict[str, Any]:
-        # A matcher is a closure, which pickle refuses. It is fitted again when next needed.
-        return {**super().__getstate__(), "_matcher": None}
+        # A user's matcher may be a closure, which pickle refuses. It is fitted again on loading.
+        return {key: value for key, value in vars(self).items() if not _is_closure_matcher(key, value)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "enrolled_" in state and "matcher_" not in state:
+            self.matcher_ = self.method_.matcher(self.enrolled_, self.people_)
+
+
+def _is_closure_matcher(key: str, value: object) -> bool:
+    return key == "matcher_" and isinstance(value, FunctionType)

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft, ndimage
 
 from hsface.classifiers.crc import Voting
@@ -12,8 +13,10 @@ from hsface.classifiers.subspace import pls_coefficients, principal_axes
 from hsface.cube import Cube
 from hsface.face.crop import crop_bands
 from hsface.imaging.gabor import gabor_magnitudes
-from hsface.methods.base import Comparison, Matcher, Method, Template
-from hsface.methods.mnf_hog_crc import voting_matcher
+from hsface.methods.base import Method
+from hsface.methods.comparison import Comparison, Evidence, Matcher, Template, Verifier
+from hsface.methods.matchers import VotingMatcher
+from hsface.methods.verifiers import CorrelationVerifier, StrangerScale
 
 # Forehead, both cheeks, lips and chin, as the top left corners of 4 x 4 patches in a crop of 32 x 32.
 _PATCHES = ((1, 14), (17, 5), (17, 23), (24, 14), (28, 14))
@@ -26,38 +29,96 @@ def _tissue_spectra(cube: Cube, method: Method) -> np.ndarray:
     )
 
 
-def _nearest(enrolled: np.ndarray, probe: np.ndarray, people: People) -> Comparison:
-    return Comparison(
-        people.best(closeness(((enrolled - probe) ** 2).reshape(len(enrolled), -1).sum(axis=1)))
-    )
+class NearestMatcher:
+    """The nearest neighbour by one array, after each value is divided by `spread` or all are projected on `axes`."""
+
+    def __init__(
+        self,
+        enrolled: Template,
+        key: str,
+        people: People,
+        *,
+        spread: ArrayLike = 1,
+        axes: np.ndarray | None = None,
+    ) -> None:
+        self.key, self.people, self.spread, self.axes = key, people, np.asarray(spread, np.float32), axes
+        self.references = self._vectors(enrolled[key])
+
+    def __call__(self, probe: Template) -> Comparison:
+        differences = self.references - self._vectors(probe[self.key][None])
+        return Comparison(self.people.best(closeness((differences**2).sum(axis=1))))
+
+    def _vectors(self, arrays: np.ndarray) -> np.ndarray:
+        vectors = (arrays / self.spread).reshape(len(arrays), -1)
+        return vectors if self.axes is None else vectors @ self.axes
 
 
-class SpectralAngle(Method):
+class PlsMatcher:
+    """Regression from the pixels' leading principal components to one indicator a person."""
+
+    def __init__(self, pixels: np.ndarray, people: People, n_components: int) -> None:
+        self.mean = pixels.mean(axis=0)
+        self.axes = principal_axes(pixels - self.mean, 500)
+        targets = np.eye(len(people))[people.labels]
+        self.intercept = targets.mean(axis=0)
+        inputs = ((pixels - self.mean) @ self.axes).astype(float)
+        self.coefficients = pls_coefficients(inputs, targets - self.intercept, n_components)
+
+    def __call__(self, probe: Template) -> Comparison:
+        return Comparison((probe["pixels"] - self.mean) @ self.axes @ self.coefficients + self.intercept)
+
+
+class SpectrumVerifier:
+    """Judges the distance between unit spectra. With under three bands they say nothing, and nobody matches."""
+
+    def __init__(self, enrolled: Template, key: str, scale: StrangerScale) -> None:
+        self.key, self.scale, self.references = key, scale, enrolled[key]
+
+    def __call__(self, probe: Template) -> Evidence:
+        squares = ((self.references - probe[self.key]) ** 2).reshape(len(self.references), -1).sum(axis=1)
+        too_few_bands = self.references.shape[-1] < 3
+        return self.scale.evidence(
+            np.full(len(squares), self.scale.mean) if too_few_bands else closeness(squares)
+        )
+
+
+class _Baseline(Method):
+    """A method whose template is one array, which `verifier_class` judges."""
+
+    verifier_class: ClassVar[type[CorrelationVerifier | SpectrumVerifier]] = CorrelationVerifier
+
+    def verifier(self, enrolled: Template) -> Verifier | None:
+        scale = self.stranger_scale()
+        return self.verifier_class(enrolled, next(iter(enrolled)), scale) if scale else None
+
+
+class SpectralAngle(_Baseline):
     """The angle between mean skin spectra."""
 
     name: ClassVar[str] = "spectral-angle"
+    verifier_class = SpectrumVerifier
 
     def extract(self, cube: Cube) -> Template:
         return {"spectrum": unit(_tissue_spectra(cube, self).mean(axis=0))}
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
-        return lambda probe: _nearest(enrolled["spectrum"], probe["spectrum"], people)
+        return NearestMatcher(enrolled, "spectrum", people)
 
 
-class SpectralSignature(Method):
+class SpectralSignature(_Baseline):
     """After Pan, Healey, Prasad and Tromberg (2003): the spectra of five tissues, each band in its own spread."""
 
     name: ClassVar[str] = "spectral-signature"
+    verifier_class = SpectrumVerifier
 
     def extract(self, cube: Cube) -> Template:
         return {"spectra": unit(_tissue_spectra(cube, self))}
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
-        spread = enrolled["spectra"].std(axis=0) + 1e-4
-        return lambda probe: _nearest(enrolled["spectra"] / spread, probe["spectra"] / spread, people)
+        return NearestMatcher(enrolled, "spectra", people, spread=enrolled["spectra"].std(axis=0) + 1e-4)
 
 
-class Eigenfaces(Method):
+class Eigenfaces(_Baseline):
     """After Turk and Pentland (1991): the nearest neighbour among principal components of all bands' pixels."""
 
     name: ClassVar[str] = "eigenfaces"
@@ -72,8 +133,7 @@ class Eigenfaces(Method):
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
         axes = principal_axes(enrolled["pixels"] - enrolled["pixels"].mean(axis=0), self.components)
-        reduced = enrolled["pixels"] @ axes
-        return lambda probe: _nearest(reduced, probe["pixels"] @ axes, people)
+        return NearestMatcher(enrolled, "pixels", people, axes=axes)
 
 
 class Pls(Eigenfaces):
@@ -84,12 +144,7 @@ class Pls(Eigenfaces):
     components: int = 60
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
-        mean = enrolled["pixels"].mean(axis=0)
-        axes = principal_axes(enrolled["pixels"] - mean, 500)
-        targets = np.eye(len(people))[people.labels]
-        inputs = ((enrolled["pixels"] - mean) @ axes).astype(float)
-        coefficients = pls_coefficients(inputs, targets - targets.mean(axis=0), self.components)
-        return lambda probe: Comparison((probe["pixels"] - mean) @ axes @ coefficients + targets.mean(axis=0))
+        return PlsMatcher(enrolled["pixels"], people, self.components)
 
 
 class BandFusionPls(Pls):
@@ -104,7 +159,7 @@ class BandFusionPls(Pls):
         return {"pixels": standardised(np.maximum(square - mean**2, 0).ravel() ** 0.25).astype(np.float32)}
 
 
-class Gabor3d(Method):
+class Gabor3d(_Baseline):
     """After Shen and Zheng (2012): the magnitudes of 52 Gabor wavelets over space and wavelength."""
 
     name: ClassVar[str] = "gabor-3d"
@@ -116,7 +171,7 @@ class Gabor3d(Method):
         }
 
 
-class LogPolarCrc(Method):
+class LogPolarCrc(_Baseline):
     """After Chen, Sun and Xie (2017): each band's log-polar Fourier magnitudes, and one voting CRC a band."""
 
     name: ClassVar[str] = "log-polar-crc"
@@ -134,4 +189,4 @@ class LogPolarCrc(Method):
         return {"features": standardised(np.sqrt(low).reshape(len(low), -1)).astype(np.float32)}
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
-        return voting_matcher(enrolled["features"], people, self.voting)
+        return VotingMatcher(enrolled["features"], people, self.voting)

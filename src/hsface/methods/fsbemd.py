@@ -1,24 +1,21 @@
 """FSBEMD: split the face into empirical modes, and compare them mode by mode."""
 
-from collections.abc import Callable
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from hsface.classifiers.crc import Crc
 from hsface.classifiers.nearest import People, standardised, unit
 from hsface.cube import Cube
 from hsface.errors import HsfaceError
 from hsface.face.crop import crop_bands
 from hsface.imaging.bemd import bemd
 from hsface.imaging.colour import picture_of
-from hsface.methods.base import SMALL_GALLERY, Comparison, Matcher, Method, Template
+from hsface.methods.base import Method
+from hsface.methods.comparison import Comparison, Matcher, Template, Verifier
+from hsface.methods.verifiers import CorrelationVerifier
 
 Measure = Literal["correlation", "scalar", "frobenius"]
 SHAPE = (112, 92)
-# A stranger's likeness is higher with a wider window, or with the backdrop in the picture.
-_PRIOR, _WARY_PRIOR = (0.3, 0.09), (0.5, 0.1)
 
 
 class Fsbemd(Method):
@@ -55,43 +52,42 @@ class Fsbemd(Method):
             return crop.mean(axis=0) * (
                 1 if cube.data.dtype == np.uint8 else 255 / max(cube.data.max(), 1e-30)
             )
-        return 255 * picture_of(Cube(np.moveaxis(crop, 0, 2), cube.wavelengths))
+        return 255 * picture_of(Cube.from_stack(crop, cube.wavelengths))
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
-        measure = ModeMeasure(enrolled["modes"], self.measure)
-        use_lda = self.decision == "lda" and len(people) > 1
-        lda = self._fit_lda(measure(enrolled["modes"]), people) if use_lda else None
-        prior = _PRIOR if self.window <= 4 and self.sifts >= 3 and self.face != "cropped" else _WARY_PRIOR
-        likeness = _likeness(enrolled["modes"], people)
+        return ModeMatcher(enrolled["modes"], people, self.measure, use_lda=self.decision == "lda")
 
-        def compare(probe: Template) -> Comparison:
-            values = person_values(measure(probe["modes"][None]), people)
-            if lda is not None:
-                values = lda.decision_function(values)
-                values = np.column_stack([-values, values]) if len(people) == 2 else values
-            return Comparison(values[0], likeness(probe["modes"]), prior)
+    def verifier(self, enrolled: Template) -> Verifier | None:
+        """Judges the finest mode alone, since strangers share most of the coarse ones."""
+        scale = self.stranger_scale()
+        return CorrelationVerifier(enrolled, "modes", scale, only_first=True) if scale else None
 
-        return compare
 
-    def _fit_lda(self, values: np.ndarray, people: People) -> LinearDiscriminantAnalysis:
+class ModeMatcher:
+    """The paper's decision: the best value of a measure, or LDA on each person's value."""
+
+    def __init__(self, references: np.ndarray, people: People, measure: Measure, *, use_lda: bool) -> None:
+        self.measure, self.people = ModeMeasure(references, measure), people
+        self.lda = self._fit_lda(self.measure(references)) if use_lda and len(people) > 1 else None
+
+    def __call__(self, probe: Template) -> Comparison:
+        values = person_values(self.measure(probe["modes"][None]), self.people)
+        if self.lda is not None:
+            values = self.lda.decision_function(values)
+            values = np.column_stack([-values, values]) if len(self.people) == 2 else values
+        return Comparison(values[0])
+
+    def _fit_lda(self, values: np.ndarray) -> Any:
         """Learn from the enrolled captures alone, each compared with all the others."""
-        if people.captures.min() < 2:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        if self.people.captures.min() < 2:
             raise HsfaceError("decision=lda needs two captures or more of each person: use decision=best")
-        itself = np.eye(len(people.labels), dtype=bool)
-        vectors = person_values(np.where(itself, -np.inf, values), people)
+        itself = np.eye(len(self.people.labels), dtype=bool)
+        vectors = person_values(np.where(itself, -np.inf, values), self.people)
         # With about as many values as captures, the covariance needs shrinking.
-        return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.2).fit(
-            vectors.astype(float), people.labels
-        )
-
-
-def _likeness(references: np.ndarray, people: People) -> Callable[[np.ndarray], np.ndarray]:
-    """What the threshold judges: the finest mode alone, since strangers share most of the coarse ones."""
-    finest = standardised(references[:, 0].reshape(len(references), -1))
-    if len(people) < SMALL_GALLERY:
-        return lambda modes: people.best(finest @ standardised(modes[0].ravel()))
-    crc = Crc(finest, people, ridge=0.3)
-    return lambda modes: crc.weights(standardised(modes[0].ravel()))
+        lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.2)
+        return lda.fit(vectors.astype(float), self.people.labels)
 
 
 class ModeMeasure:

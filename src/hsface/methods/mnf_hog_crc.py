@@ -4,21 +4,21 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from hsface.classifiers.crc import Crc, Voting, vote, voters
+from hsface.classifiers.crc import Voting
 from hsface.classifiers.nearest import People, standardised
 from hsface.cube import Cube
-from hsface.face.locate import locate
+from hsface.face.finder import finder_of
 from hsface.imaging import geometry
-from hsface.imaging.colour import picture_of
-from hsface.imaging.denoise import denoise_bands, denoise_cube
 from hsface.imaging.hog import hog
 from hsface.imaging.mnf import mnf
-from hsface.methods.base import SMALL_GALLERY, Comparison, Matcher, Method, Template
+from hsface.methods.base import Method
+from hsface.methods.comparison import Matcher, Template, Verifier
+from hsface.methods.matchers import VotingMatcher
+from hsface.methods.verifiers import CorrelationVerifier
 
 _SHAPE = (64, 64)
 _PAPER_CROP = 128
 _BOX = 1.35  # BlazeFace's box is tighter than that of the paper's detector
-_PRIORS = {"hog": (0.55, 0.065), "pixels": (0.6, 0.11)}
 
 
 class MnfHogCrc(Method):
@@ -55,8 +55,10 @@ class MnfHogCrc(Method):
 
     def crop_face(self, cube: Cube) -> np.ndarray:
         """The denoised face as (bands, 64, 64)."""
+        from hsface.imaging.denoise import denoise_bands, denoise_cube  # brings in numba
+
         area, view = self.face_area(cube)
-        stack = np.moveaxis(cube.data[area], 2, 0)
+        stack = cube.stack[:, *area]
         if self.denoise != "none":
             stack = denoise_bands(stack) if self.denoise == "bands" else denoise_cube(stack)
         return np.array([geometry.sample(band, view, _SHAPE) for band in stack])
@@ -77,14 +79,17 @@ class MnfHogCrc(Method):
         )
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
-        mean, spread = _PRIORS[self.features]
-        prior = mean + 0.08 * (self.face == "cropped"), spread  # a shared backdrop makes strangers more alike
-        return voting_matcher(enrolled["features"], people, self.voting, self.dimensions, self.ridge, prior)
+        return VotingMatcher(enrolled["features"], people, self.voting, self.dimensions, self.ridge)
+
+    def verifier(self, enrolled: Template) -> Verifier | None:
+        scale = self.stranger_scale()
+        return CorrelationVerifier(enrolled, "features", scale) if scale else None
 
     def _view(self, cube: Cube) -> np.ndarray:
+        finder = finder_of(cube, self.face)
         if self.face == "cropped":
             return geometry.whole_frame(cube.data.shape, _SHAPE)
-        face = locate(picture_of(cube), self.face)
+        face = finder.face
         width = _BOX * face.box.size
         # The paper does not level the eyes, so only a face on its side is turned.
         quarter_turns = round(face.tilt / (np.pi / 2))
@@ -107,33 +112,3 @@ def ten_mnf_bands(stack: np.ndarray) -> np.ndarray:
     return np.array(
         [mnf(np.moveaxis(stack[start:stop], 0, 2), 1).sum(axis=2) for start, stop in band_groups(len(stack))]
     )
-
-
-def voting_matcher(
-    features: np.ndarray,
-    people: People,
-    voting: Voting,
-    dimensions: int = 500,
-    ridge: float = 0.001,
-    prior: tuple[float, float] | None = None,
-) -> Matcher:
-    """One CRC for each voting band of (captures, bands, features), or one for all of them joined."""
-
-    def arranged(array: np.ndarray) -> np.ndarray:
-        chosen = array[..., voters(voting, array.shape[-2]), :].astype(np.float32)
-        return chosen.reshape(*array.shape[:-2], 1, -1) if voting == "none" else chosen
-
-    classifiers = [
-        Crc(band, people, dimensions=dimensions, ridge=ridge) for band in arranged(features).swapaxes(0, 1)
-    ]
-    plain = standardised(features.astype(np.float32)) if len(people) < SMALL_GALLERY else None
-
-    def compare(probe: Template) -> Comparison:
-        bands = list(zip(classifiers, arranged(probe["features"]), strict=True))
-        residuals = np.array([crc.residuals(band) for crc, band in bands])
-        if plain is None:
-            return Comparison(vote(residuals), np.mean([crc.weights(band) for crc, band in bands], axis=0))
-        correlations = (plain * standardised(probe["features"].astype(np.float32))).sum(axis=2).mean(axis=1)
-        return Comparison(vote(residuals), people.best(correlations), prior)
-
-    return compare

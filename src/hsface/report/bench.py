@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from hsface.bands import repair
+from hsface.acquisition.repair import repair
 from hsface.evaluation.export import export_scores
 from hsface.evaluation.findings import Findings, comparison
 from hsface.evaluation.result import Attempt, Result
 from hsface.files import write_atomically
 from hsface.imaging.colour import linear_bands, render
 from hsface.io import ReadOptions, read
-from hsface.report.page import picture_address, png_address, write_page
+from hsface.report.page import picture_data_uri, png_data_uri, write_page
 from hsface.report.plots import draw
 
 _MOST_MISTAKES = 6
@@ -43,7 +43,7 @@ def write_report(
     @cache
     def thumbnail(path: Path) -> str:
         cube = repair(read(path, options))
-        return picture_address(render(linear_bands(cube), cube.wavelengths), 160)
+        return picture_data_uri(render(linear_bands(cube), cube.wavelengths), 160)
 
     runs = [
         {
@@ -57,7 +57,7 @@ def write_report(
         }
         for result in findings.results
     ]
-    pictures = [(chart.title, png_address(png)) for chart, png in plots]
+    pictures = [(chart.title, png_data_uri(png)) for chart, png in plots]
     write_page(
         folder / "index.html",
         "report.html",

@@ -1,35 +1,38 @@
 """One page that shows a capture as the methods see it."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hsface.bands import Bands, repair
+from hsface.acquisition.acquire import Acquisition
+from hsface.acquisition.bands import Bands
 from hsface.cube import Cube
 from hsface.errors import NoFaceError, SeveralFacesError
 from hsface.evaluation.findings import Chart
 from hsface.face import regions
-from hsface.face.chip import SHAPE, to_standard
-from hsface.face.locate import FaceChoice, locate
+from hsface.face.chip import BETWEEN_EYES, to_standard
+from hsface.face.locate import FaceChoice
 from hsface.imaging import geometry
 from hsface.imaging.blend import band_noise, tone_map
-from hsface.imaging.colour import linear_bands, picture_of, render
-from hsface.imaging.register import register_bands
+from hsface.imaging.colour import linear_bands, render
 from hsface.methods.fsbemd import Fsbemd
-from hsface.methods.fusion import Fusion
 from hsface.methods.hyperfea import HyperFea, mean_and_farthest
 from hsface.methods.mnf_hog_crc import MnfHogCrc, band_groups, ten_mnf_bands
-from hsface.report.page import picture_address, png_address, write_page
+from hsface.report.page import picture_data_uri, png_data_uri, write_page
 from hsface.report.plots import draw
 from hsface.report.regions import draw_landmarks, draw_regions, plot_spectra
 
-_MOST_SLIDES = 100
+_MAX_SLIDES = 100
 
 
-def write_inspection(cube: Cube, name: str, path: Path, choice: FaceChoice = "only") -> str | None:
+def write_inspection(
+    cube: Cube, name: str, path: Path, choice: FaceChoice = "only", *, overwrite: bool = False
+) -> str | None:
     """Write the page. If it has to go without a face, return why."""
-    cube = repair(cube)
+    acquisition = Acquisition(cube, choice)
+    cube = acquisition.cube
     stack = linear_bands(cube)
     x_label = "Band" if cube.wavelengths is None else "Wavelength, nm"
     positions = np.arange(1, cube.n_bands + 1) if cube.wavelengths is None else cube.wavelengths
@@ -38,9 +41,9 @@ def write_inspection(cube: Cube, name: str, path: Path, choice: FaceChoice = "on
             "label": f"band {index + 1}"
             + ("" if cube.wavelengths is None else f", {positions[index]:g} nm")
             + " (bad)" * (index in cube.bad_bands),
-            "picture": picture_address(tone_map(stack[index].astype(np.float32)), 360),
+            "picture": picture_data_uri(tone_map(stack[index].astype(np.float32)), 360),
         }
-        for index in range(0, cube.n_bands, -(-cube.n_bands // _MOST_SLIDES))
+        for index in range(0, cube.n_bands, math.ceil(cube.n_bands / _MAX_SLIDES))
     ]
     noise = 100 * band_noise(stack) / np.maximum(np.abs(stack.mean(axis=(1, 2))), 1e-30)
     charts = [
@@ -48,35 +51,32 @@ def write_inspection(cube: Cube, name: str, path: Path, choice: FaceChoice = "on
     ]
     face, problem = None, None
     try:
-        face = _face_part(cube, choice, positions, x_label)
-        charts.append(
-            Chart("motion", "Motion by band", x_label, "Pixels, or degrees", _motion(cube, choice, positions))
-        )
+        face = _face_part(acquisition, positions, x_label)
+        charts.append(Chart("motion", "Motion by band", x_label, "Pixels, or degrees", _motion(acquisition)))
     except (NoFaceError, SeveralFacesError) as error:
         problem = str(error)
     write_page(
         path,
         "inspect.html",
+        overwrite=overwrite,
         name=name,
         about=f"{cube.data.shape[0]} x {cube.data.shape[1]} pixels, {Bands.of(cube)}",
-        colour=picture_address(render(stack, cube.wavelengths)),
+        colour=picture_data_uri(render(stack, cube.wavelengths)),
         slides=slides,
-        plots=[(chart.title, png_address(draw(chart))) for chart in charts if cube.n_bands > 1],
+        plots=[(chart.title, png_data_uri(draw(chart))) for chart in charts if cube.n_bands > 1],
         face=face,
         problem=problem,
     )
     return problem
 
 
-def _motion(
-    cube: Cube, choice: FaceChoice, positions: np.ndarray
-) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    to_capture = to_standard(locate(picture_of(cube), choice).landmarks)
-    motions = register_bands(
-        np.array([geometry.sample(band, to_capture, SHAPE) for band in linear_bands(cube)])
-    )
-    centre = (np.array(SHAPE[::-1]) - 1) / 2
-    shifts = np.array([geometry.apply(to_capture @ motion, centre) for motion in motions])
+def _motion(acquisition: Acquisition) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    aligned, to_capture = acquisition.aligned, to_standard(acquisition.face.landmarks)
+    motions = aligned.chip.motions
+    # Of more than 40 bands, neighbours have been averaged.
+    numbers = np.linspace(1, acquisition.cube.n_bands, len(motions))
+    positions = numbers if aligned.wavelengths is None else aligned.wavelengths
+    shifts = np.array([geometry.apply(to_capture @ motion, BETWEEN_EYES) for motion in motions])
     parts = {
         "right": shifts[:, 0],
         "down": shifts[:, 1],
@@ -85,18 +85,18 @@ def _motion(
     return {name: (positions, values - np.median(values)) for name, values in parts.items()}
 
 
-def _face_part(cube: Cube, choice: FaceChoice, positions: np.ndarray, x_label: str) -> dict[str, Any]:
+def _face_part(acquisition: Acquisition, positions: np.ndarray, x_label: str) -> dict[str, Any]:
+    quality, cube, choice = acquisition.quality, acquisition.for_method(), acquisition.framing
     level = HyperFea(face=choice).level(cube)
-    picture = render(linear_bands(Cube(np.moveaxis(level.bands, 0, 2), cube.wavelengths)), cube.wavelengths)
-    template = Fusion(face=choice).extract(cube)
+    picture = render(linear_bands(Cube.from_stack(level.bands, cube.wavelengths)), cube.wavelengths)
     mnf_bands = ten_mnf_bands(MnfHogCrc(face=choice).crop_face(cube))
     modes = Fsbemd(face=choice).extract(cube)["modes"]
     return {
-        "landmarks": picture_address(draw_landmarks(picture, level.landmarks), 560),
-        "regions": picture_address(draw_regions(picture, level.landmarks), 560),
-        "spectra": png_address(plot_spectra(positions, mean_and_farthest(level)[:, 0], x_label)),
-        "visible": float(template["visible"]),
-        "names": list(zip(regions.NAMES, template["regions"], strict=True)),
+        "landmarks": picture_data_uri(draw_landmarks(picture, level.landmarks), 560),
+        "regions": picture_data_uri(draw_regions(picture, level.landmarks), 560),
+        "spectra": png_data_uri(plot_spectra(positions, mean_and_farthest(level)[:, 0], x_label)),
+        "quality": quality,
+        "names": list(zip(regions.NAMES, acquisition.aligned.visible, strict=True)),
         "mnf": [
             (f"bands {a + 1}-{b}", _stretched(image))
             for (a, b), image in zip(band_groups(cube.n_bands), mnf_bands, strict=True)
@@ -110,4 +110,4 @@ def _face_part(cube: Cube, choice: FaceChoice, positions: np.ndarray, x_label: s
 
 def _stretched(image: np.ndarray) -> str:
     low, high = np.percentile(image, [0.5, 99.5])
-    return picture_address((image - low) / (high - low or 1))
+    return picture_data_uri((image - low) / (high - low or 1))

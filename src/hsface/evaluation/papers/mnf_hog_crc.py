@@ -11,7 +11,7 @@ from hsface.evaluation.findings import Chart, Findings, Table, percent
 from hsface.evaluation.protocols import Protocol
 from hsface.evaluation.result import Result
 from hsface.evaluation.run import Bench
-from hsface.methods.base import Template
+from hsface.methods.comparison import Template
 from hsface.methods.mnf_hog_crc import MnfHogCrc
 
 _VARIANTS = {

@@ -1,0 +1,20 @@
+from .cube import Cube as Cube
+from .errors import HsfaceError as HsfaceError
+from .evaluation.protocols import Protocol as Protocol
+from .evaluation.run import evaluate as evaluate
+from .gallery import Gallery as Gallery
+from .imaging.bemd import bemd as bemd
+from .imaging.bm3d import bm3d as bm3d
+from .imaging.mnf import mnf as mnf
+from .io import ReadOptions as ReadOptions
+from .io import read as read
+from .io import write as write
+from .methods.base import Method as Method
+from .methods.comparison import Comparison as Comparison
+from .methods.fsbemd import Fsbemd as Fsbemd
+from .methods.fusion import Fusion as Fusion
+from .methods.hyperfea import HyperFea as HyperFea
+from .methods.mnf_hog_crc import MnfHogCrc as MnfHogCrc
+from .report.bench import write_report as write_report
+
+__version__: str

@@ -1,0 +1,95 @@
+"""The aligned face: its chip, its regions, their spectra, and which of them are covered."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from hsface.acquisition.bands import binned
+from hsface.cube import Cube
+from hsface.face import regions
+from hsface.face.chip import Chip, cut_chip
+from hsface.face.locate import Face
+from hsface.imaging.blend import tone_map
+from hsface.imaging.colour import linear_bands
+from hsface.skin.cover import visible_regions
+from hsface.skin.spectra import MAX_BANDS, Spectra, as_wavelengths, region_spectra
+
+_EYELIDS = regions.named("eyelid")
+_BLUR_SCALES = (1.0, 2.5)
+_BLUR_AREA = np.s_[52:156, 32:128]  # from the brows to the mouth, with a border for the filters
+_STRONGEST_EDGES = 300
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedFace:
+    """A face in the standard frame.
+
+    Attributes
+    ----------
+    chip : Chip
+        With neighbouring bands averaged if there are more than 40.
+    wavelengths : ndarray of shape (bands,) or None
+    labels : ndarray of shape (192, 160)
+        Each pixel's region, or -1.
+    spectra : Spectra
+        One row a region.
+    visible : ndarray of bool, of shape (36,)
+        The regions that are inside the frame and uncovered.
+    """
+
+    chip: Chip
+    wavelengths: np.ndarray | None
+    labels: np.ndarray
+    spectra: Spectra
+    visible: np.ndarray
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        """The blend of the bands as a camera would show it, from 0 to 1."""
+        return tone_map(self.chip.image)
+
+    @property
+    def visible_share(self) -> float:
+        areas = np.bincount(self.labels[self.labels >= 0], minlength=len(self.visible))
+        return float(areas[self.visible].sum() / max(areas.sum(), 1))
+
+    @property
+    def wears_mask(self) -> bool:
+        return bool((self.spectra.seen & ~self.visible)[regions.LOWER_FACE].mean() > 0.4)
+
+    @property
+    def wears_dark_glasses(self) -> bool:
+        return bool((self.spectra.seen & ~self.visible)[_EYELIDS].all())
+
+    @cached_property
+    def blur(self) -> float:
+        return edge_blur(self.grey)
+
+
+def align(cube: Cube, face: Face, *, register: bool = True, find_covers: bool = True) -> AlignedFace:
+    cube = binned(cube, MAX_BANDS)
+    chip = cut_chip(linear_bands(cube), face, register=register and not cube.is_photograph)
+    labels = regions.label_image(chip.landmarks, chip.valid.shape)
+    spectra = region_spectra(chip, labels, cube.bad_bands)
+    wavelengths = None if cube.wavelengths is None else as_wavelengths(cube.wavelengths)
+    visible = visible_regions(spectra, wavelengths, chip.presence) if find_covers else spectra.seen
+    return AlignedFace(chip, cube.wavelengths, labels, spectra, visible)
+
+
+def edge_blur(grey_chip: np.ndarray) -> float:
+    """The standard deviation of the blur on the strongest edges, in pixels of the chip. At most 25.
+
+    A step blurred by s, and again by t, has a slope in proportion to 1 / sqrt(s^2 + t^2). So the ratio of the
+    slopes for two values of t gives s, whatever the contrast, and noise hardly moves it.
+    """
+    slopes = []
+    for scale in _BLUR_SCALES:
+        smooth = cv2.GaussianBlur(grey_chip[_BLUR_AREA], (0, 0), scale)
+        gradient = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1))
+        inner = gradient[10:-10, 10:-10].ravel()
+        slopes.append(float(np.partition(inner, -_STRONGEST_EDGES)[-_STRONGEST_EDGES:].mean()))
+    ratio = (slopes[0] / max(slopes[1], 1e-12)) ** 2
+    fine, coarse = _BLUR_SCALES
+    return float(np.sqrt(max(coarse**2 - ratio * fine**2, 0) / max(ratio - 1, 0.01)))

@@ -1,0 +1,48 @@
+"""A second look at what the detector found, or at a frame that was said to be a cropped face."""
+
+import cv2
+import numpy as np
+
+from hsface.acquisition.aligned import AlignedFace
+from hsface.face import networks
+from hsface.face.chip import BETWEEN_EYES, EYE_DISTANCE
+from hsface.imaging import geometry
+
+_SURE_PRESENCE = 6.0  # the mesh's logit, which no picture without a face has reached
+# Between the covered faces of the simulated cubes and scikit-image's sample pictures without a face.
+_MIN_IF_DETECTED, _MIN_IF_CROPPED = 1.6, 3.0
+_CENTRE = BETWEEN_EYES + np.array([0, 0.3 * EYE_DISTANCE])
+_VIEW = geometry.window(_CENTRE, 4.3 * EYE_DISTANCE, 0, networks.DETECTOR_SHAPE)
+
+
+def is_face(aligned: AlignedFace, *, was_detected: bool) -> bool:
+    minimum = _MIN_IF_DETECTED if was_detected else _MIN_IF_CROPPED
+    return aligned.chip.presence > _SURE_PRESENCE or faceness(aligned) > minimum
+
+
+def faceness(aligned: AlignedFace) -> float:
+    """A sum of signs, since a mask and dark glasses can take away any one of them."""
+    grey = aligned.grey
+    dark_eyes = max(_eye_darkness(grey) - 0.3, 0)
+    return aligned.chip.presence / 5 + _detector_logit(grey) + 2 * _symmetry(grey) + 6 * dark_eyes
+
+
+def _detector_logit(grey: np.ndarray) -> float:
+    boxes = [box for picture in (grey, np.sqrt(grey)) for box in networks.detect(picture, _VIEW)]
+    centred = [box.logit for box in boxes if np.linalg.norm(box.centre - _CENTRE) < 0.8 * EYE_DISTANCE]
+    return max(centred, default=-1.0)
+
+
+def _symmetry(grey: np.ndarray) -> float:
+    """The best correlation of the coarse detail with its mirror image. A turned head has its axis off centre."""
+    detail = (cv2.GaussianBlur(grey, (0, 0), 2.5) - cv2.GaussianBlur(grey, (0, 0), 9))[48:160, 28:132]
+    detail -= detail.mean()
+    products = [np.vdot(detail, np.roll(detail[:, ::-1], shift, axis=1)) for shift in range(-16, 17, 4)]
+    return float(max(products)) / max(float(np.vdot(detail, detail)), 1e-12)
+
+
+def _eye_darkness(grey: np.ndarray) -> float:
+    """How much darker than the brow the lighter of the two eyes is, from 0 to 1. Dark glasses make it large."""
+    smooth = cv2.GaussianBlur(grey, (0, 0), 4)
+    lighter_eye = max(smooth[78:100, 46:70].min(), smooth[78:100, 90:114].min())
+    return max(1 - float(lighter_eye) / max(float(smooth[52:72, 60:100].max()), 1e-6), 0)

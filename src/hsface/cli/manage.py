@@ -1,0 +1,144 @@
+"""The commands that show and correct what a gallery holds."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from hsface.cli.options import GalleryPath, Json, Reading, Running, TemplatesOnly, Tuning
+from hsface.cli.output import print_json, print_message, print_result, print_table
+
+if TYPE_CHECKING:
+    from hsface.gallery import EnrolledCapture
+
+Name = Annotated[str, Argument(metavar="NAME")]
+
+
+def list_gallery(
+    path: GalleryPath,
+    name: Annotated[str | None, Argument(metavar="[NAME]")] = None,
+    *,
+    as_json: Json = False,
+) -> None:
+    """List the people in a gallery and its method, or one person's captures."""
+    from hsface.acquisition.bands import Bands
+    from hsface.gallery import Gallery
+
+    gallery = Gallery(path)
+    if name is not None:
+        _list_captures(path, gallery.captures(name), as_json)
+        return
+    people, about = gallery.people, gallery.description
+    if as_json:
+        print_json({"people": people, **about})
+        return
+    print_table(
+        f"{path}: {about['method']}, {Bands(**about['bands'])}" if about["method"] else f"{path}: empty",
+        ["Name", "Captures"],
+        [[person, str(count)] for person, count in people.items()],
+    )
+    if about["settings"]:
+        settings = {**about["settings"], **({"face": "cropped"} if about["cropped"] else {})}
+        pairs = (f"{key}={'none' if value is None else value}" for key, value in settings.items())
+        print_result(f"Settings: {' '.join(pairs)}")
+    if calibration := about["calibration"]:
+        print_result(
+            f"Calibrated for a rate of {calibration['fmr']:g}, on {calibration['captures']} captures"
+        )
+
+
+def _list_captures(path: Path, captures: list["EnrolledCapture"], as_json: bool) -> None:
+    if as_json:
+        for capture in captures:
+            print_json(asdict(capture))
+        return
+    rows = [
+        [str(one.id), one.enrolled or "-", one.quality.verdict if one.quality else "-", one.source or "-"]
+        for one in captures
+    ]
+    print_table(f"{path}: {captures[0].person}", ["Id", "Enrolled", "Quality", "Source"], rows)
+
+
+def rename(
+    path: GalleryPath,
+    old: Annotated[str, Argument(metavar="OLD")],
+    new: Annotated[str, Argument(metavar="NEW")],
+    *,
+    merge: Annotated[bool, Option("--merge", help="NEW may be enrolled, and gets OLD's captures.")] = False,
+) -> None:
+    """Give a person another name, or merge two people."""
+    from hsface.gallery import Gallery
+
+    Gallery(path).rename(old, new, merge=merge)
+    print_result(f"{path}: {old} is now {new}")
+
+
+def move(
+    path: GalleryPath,
+    capture: Annotated[int, Argument(metavar="ID", help="As hsface list GALLERY NAME shows it.")],
+    *,
+    to: Annotated[str, Option(metavar="NAME", help="The person that it shows, who may be new.")],
+) -> None:
+    """File one capture under another name."""
+    from hsface.gallery import Gallery
+
+    Gallery(path).move(capture, to)
+    print_result(f"{path}: capture {capture} is now of {to}")
+
+
+def remove(
+    path: GalleryPath,
+    name: Name,
+    *,
+    capture: Annotated[int | None, Option(metavar="ID", help="Erase only this capture.")] = None,
+) -> None:
+    """Erase a person, or one of their captures, from a gallery."""
+    from hsface.gallery import Gallery
+
+    count = Gallery(path).remove(name, capture)
+    erased = f"{name}, with {count} capture(s)" if capture is None else f"capture {capture} of {name}"
+    print_result(f"{path}: erased {erased}")
+
+
+def rebuild(
+    path: GalleryPath,
+    new: Annotated[Path, Argument(metavar="NEW", help="The gallery to write. It must not exist.")],
+    *,
+    method: Annotated[str | None, Option(metavar="M", help="The gallery's own, if not given.")] = None,
+    sources: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Look here for the captures, by their content. Repeatable."),
+    ] = None,
+    templates_only: TemplatesOnly = False,
+    tuning: Tuning,
+    reading: Reading,
+    running: Running,
+) -> None:
+    """Write a new gallery with another method, network or settings. The old one is not touched."""
+    from hsface.gallery import Gallery
+
+    gallery = Gallery(path, options=reading.options)
+    with running.workers(None if sources else sum(gallery.people.values())) as workers:
+        outcomes = gallery.rebuild(
+            new,
+            method,
+            settings=tuning.settings,
+            sources=sources or (),
+            workers=workers,
+            templates_only=templates_only,
+        )
+    for outcome in outcomes:
+        if outcome.error:
+            print_message(f"capture {outcome.id} of {outcome.person} was not carried over: {outcome.error}")
+    if gone := sorted(set(gallery.people) - {outcome.person for outcome in outcomes if outcome.made_from}):
+        print_message(f"{new}: nothing is left of {', '.join(gone)}")
+    if gallery.calibration:
+        print_message(f"{new}: the calibration is not carried over: run hsface calibrate again")
+    counts = Counter(outcome.made_from for outcome in outcomes)
+    made = ", ".join(
+        f"{counts[kind]} from {kind}s" for kind in ("source", "template", "portrait") if counts[kind]
+    )
+    print_result(f"{new}: {made}, {counts[None]} not carried over")
+    raise Exit(2 if counts[None] else 0)

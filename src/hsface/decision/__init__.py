@@ -1,0 +1,1 @@
+"""From scores to an answer. Nothing here knows a method by name."""

@@ -1,0 +1,47 @@
+"""The answer for one capture."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from hsface.acquisition.quality import Quality
+from hsface.decision.rule import Condition
+from hsface.skin.check import SkinStatus
+
+
+def now() -> str:
+    """The local time in ISO 8601, with its offset from UTC."""
+    return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Identification:
+    """Who a capture shows, and why. docs/commands.md describes the fields."""
+
+    path: str
+    status: str
+    name: str | None = None
+    candidates: list[Candidate] = field(default_factory=list)
+    stranger_chance: float | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    reason: str = ""
+    unmet: Condition | None = None
+    capture: int | None = None
+    likeness: float | None = None
+    needed: float | None = None
+    cues: dict[str, float] = field(default_factory=dict)
+    quality: Quality | None = None
+    skin: SkinStatus = "unchecked"
+    skin_score: float | None = None
+    time: str = field(default_factory=now, compare=False)
+
+    @classmethod
+    def of_failure(cls, path: str, status: str, error: str, **known: Any) -> "Identification":
+        return cls(path, status, error=error, reason=error.removeprefix(f"{path}: "), **known)

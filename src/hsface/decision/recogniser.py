@@ -1,0 +1,173 @@
+"""A method fitted on enrolled people, which turns a probe into an answer. Galleries and evaluations share it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hsface.classifiers.nearest import People
+from hsface.decision.answer import Candidate, Identification
+from hsface.decision.own_scale import MIN_PEOPLE, OwnScale
+from hsface.decision.rule import Condition, OperatingPoint, Standing, standing_of
+from hsface.errors import HsfaceError
+from hsface.methods.base import Method
+from hsface.methods.comparison import Comparison, Evidence, PersonIndex, Template, Verifier
+from hsface.methods.extraction import Extracted
+from hsface.skin.check import SkinCheck, SkinVerdict
+from hsface.skin.sample import SkinSample
+
+
+@dataclass(frozen=True, eq=False)
+class Examination:
+    """All that is found out about a probe before a threshold is applied."""
+
+    comparison: Comparison
+    evidence: Evidence
+
+    @property
+    def best(self) -> int:
+        return int(np.argmax(self.comparison.scores))
+
+
+class Recogniser:
+    """Fitted on the enrolled captures.
+
+    Parameters
+    ----------
+    method : Method
+    enrolled : Template
+        Their templates, stacked.
+    owners, skins, capture_ids : sequence
+        For each capture its person, its skin sample, and what an answer calls it.
+
+    Attributes
+    ----------
+    names : list of str
+        The people in sorted order, which is that of the scores.
+    """
+
+    def __init__(
+        self,
+        method: Method,
+        enrolled: Template,
+        owners: Sequence[str],
+        skins: Sequence[SkinSample | None],
+        capture_ids: Sequence[int],
+    ) -> None:
+        self.method, self.capture_ids, self._enrolled = method, capture_ids, enrolled
+        self.names, self.people = People.of(owners)
+        self.matcher = method.matcher(enrolled, self.people)
+        self.skin_check = SkinCheck(skins, self.people.labels)
+        self._verifier: Verifier | OwnScale | None = None
+
+    def examine(self, probe: Extracted) -> Examination | HsfaceError:
+        """The comparison, or the error that stands in its way."""
+        if probe.error:
+            return probe.error
+        try:
+            comparison = self.matcher(probe.unwrap())
+            return Examination(comparison, comparison.evidence or self._evidence(probe.unwrap(), comparison))
+        except HsfaceError as error:
+            return type(error)(f"{probe.label}: {error}")
+
+    def answer(
+        self,
+        probe: Extracted,
+        examination: Examination | HsfaceError,
+        point: OperatingPoint,
+        *,
+        top: int = 5,
+        claim: int | None = None,
+    ) -> Identification:
+        """Identify among all the people, or verify a `claim`. Either way, only the best-scoring person can match."""
+        if isinstance(examination, HsfaceError):
+            return Identification.of_failure(
+                probe.label, examination.status, str(examination), quality=probe.quality
+            )
+        skin = self.skin_check(probe.skin, examination.best) if self.method.skin_check else SkinVerdict()
+        known: dict[str, Any] = {"quality": probe.quality, "skin": skin.status, "skin_score": skin.score}
+        if skin.status == "failed":
+            return Identification.of_failure(
+                probe.label, "not_skin", f"{probe.label}: {skin.reason}", **known
+            )
+
+        scores, evidence = examination.comparison.scores, examination.evidence
+        person = examination.best if claim is None else claim
+        standing = standing_of(person, evidence, self.people, is_search=claim is None)
+        unmet = standing.unmet(point, ranks_first=person == examination.best)
+        if (
+            unmet is None
+            and skin.status == "unchecked"
+            and self.method.skin_check
+            and self.skin_check.applies
+        ):
+            unmet = "skin_unchecked"
+        listed = np.argsort(-scores, kind="stable")[:top] if claim is None else [claim]
+        return Identification(
+            probe.label,
+            "unknown" if unmet else "match",
+            None if unmet else self.names[person],
+            [Candidate(self.names[index], float(scores[index])) for index in listed],
+            standing.stranger_chance(point),
+            _with_names(examination.comparison.details, self.names),
+            reason=self._reason(unmet, person, examination.best, standing, point, skin),
+            unmet=unmet,
+            capture=self.capture_ids[standing.capture],
+            likeness=_finite(standing.z),
+            needed=_finite(standing.needed(point)),
+            cues={cue: round(float(z[standing.capture]), 3) for cue, z in evidence.cues.items()},
+            **known,
+        )
+
+    def _evidence(self, probe: Template, comparison: Comparison) -> Evidence:
+        if self._verifier is None:
+            own = self.method.verifier(self._enrolled)
+            self._verifier = own or OwnScale(self.matcher, self._enrolled, self.people)
+        if isinstance(self._verifier, OwnScale):
+            return self._verifier.evidence(probe, comparison)
+        return self._verifier(probe)
+
+    def _reason(
+        self,
+        unmet: Condition | None,
+        person: int,
+        best: int,
+        standing: Standing,
+        point: OperatingPoint,
+        skin: SkinVerdict,
+    ) -> str:
+        name, z = self.names[person], f"{standing.z:.1f}"
+        rival = name if standing.runner_up is None else self.names[standing.runner_up]
+        high_enough = standing.fixed_scale.needed(point)
+        if unmet == "low_score" and isinstance(self._verifier, OwnScale) and len(self.names) < MIN_PEOPLE:
+            return f"{self.method.name} has no fixed scale, so it needs {MIN_PEOPLE} people enrolled to match any"
+        if unmet == "low_score" and math.isinf(high_enough):
+            return f"not alike enough to {name}: the network's own threshold is not met"
+        if unmet == "low_score":
+            return f"not alike enough to {name}: {z}, and {standing.needed(point):.1f} is needed"
+        if unmet == "near_equal":
+            both = f"{name} ({z}) and {rival} ({standing.runner_up_z:.1f})"
+            return f"{both} are about equally alike: if they are one person, merge them"
+        if unmet == "other_person":
+            return f"{rival if person == best else self.names[best]} fits better than {name}"
+        if unmet == "not_distinct":
+            return (
+                f"{name} does not stand out from the others: {z}, and {standing.needed(point):.1f} is needed"
+            )
+        if unmet == "skin_unchecked":
+            return f"it looks like {name}, but {skin.reason} (--set skin_check=false goes without the check)"
+        return f"alike to {name}: {z}, and {standing.needed(point):.1f} is needed"
+
+
+def _finite(value: float) -> float | None:
+    return round(value, 3) if math.isfinite(value) else None
+
+
+def _with_names(value: Any, names: Sequence[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_names(item, names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_names(item, names) for item in value]
+    return names[value] if isinstance(value, PersonIndex) else value

@@ -1,0 +1,164 @@
+"""Adding captures to a gallery."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from hsface.acquisition.quality import Quality
+from hsface.acquisition.sources import Source, label_of
+from hsface.decision.answer import now
+from hsface.errors import GalleryError, HsfaceError, NotSkinError
+from hsface.gallery.audit import Auditor
+from hsface.gallery.names import clean_name, refuse_other_case
+from hsface.gallery.records import Recipe, Row, layout_of
+from hsface.gallery.setup import Setup, first_recipe
+from hsface.gallery.store import Store
+from hsface.methods.base import Method
+from hsface.methods.extraction import Extracted, short_digest
+from hsface.skin.check import EnrolmentCheck
+from hsface.workers import Workers
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """What became of one capture.
+
+    Attributes
+    ----------
+    status : str
+        "added", "already" (it was there), or an error's status.
+    id : int or None
+        The capture's, if it is in the gallery.
+    warnings : list of str
+        What the user should know of a capture that was added: weak quality, or a likeness to someone else.
+    """
+
+    path: str
+    name: str
+    status: str
+    error: str | None = None
+    id: int | None = None
+    quality: Quality | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+class Enroller:
+    """One batch of enrolments. Each capture is stored as soon as it is extracted."""
+
+    def __init__(self, store: Store, setup: Setup, *, templates_only: bool, force: bool) -> None:
+        self.store, self.setup, self.force = store, setup, force
+        self.method, self.recipe = setup.method, setup.recipe
+        if templates_only and self.recipe and not self.recipe.templates_only:
+            raise GalleryError(
+                f"{store.path}: it keeps portraits and sources: rebuild it with --templates-only"
+            )
+        self.templates_only = self.recipe.templates_only if self.recipe else templates_only
+        self.rows = store.contents(missing_ok=True).rows
+        self.names = {row.person for row in self.rows}
+        self.by_digest = {row.digest: row for row in self.rows}
+        self.skin_check = EnrolmentCheck([(row.skin_sample, row.person) for row in self.rows if row.skin])
+        self.auditor: Auditor | None = None
+        self.said_once: set[object] = set()
+
+    def run(self, pairs: Sequence[tuple[Source, str]], workers: Workers | None) -> Iterator[Enrolment]:
+        known = np.array([short_digest(digest) for digest in self.by_digest], np.int64)
+        extractor = self.setup.extractor(
+            known=known, enrolling=True, portraits=not self.templates_only, force=self.force
+        )
+        results = extractor.run([source for source, _ in pairs], workers)
+        for (source, name), (result,) in zip(pairs, results, strict=True):
+            try:
+                yield self._enrol(result, name)
+            except GalleryError:
+                raise
+            except HsfaceError as error:
+                message = str(error) if error is result.error else f"{label_of(source)}: {error}"
+                yield Enrolment(result.label, name, error.status, message, quality=result.quality)
+
+    def _enrol(self, result: Extracted, name: str) -> Enrolment:
+        if result.error:
+            raise result.error
+        name = clean_name(name)
+        if name not in self.names:
+            refuse_other_case(name, self.names)
+        row, is_new, warnings = self.by_digest.get(result.digest), False, []
+        if row is None:
+            warnings = self._check_skin(result)
+            self.recipe = self.recipe or first_recipe(self.method, result, templates_only=self.templates_only)
+            row, is_new = self.store.add(self.recipe, self._row(self.recipe, result, name), result.portrait)
+        if row.person != name:
+            raise HsfaceError(f"it is already enrolled as {row.person!r}")
+        if not is_new:
+            return Enrolment(result.label, name, "already", id=row.id)
+        self.names.add(name)
+        self.skin_check.add(result.skin, name)
+        warnings += [*self._remarks(result), *self._audit(row, result)]
+        warnings = [f"{result.label}: {warning}" for warning in warnings]
+        return Enrolment(result.label, name, "added", id=row.id, quality=result.quality, warnings=warnings)
+
+    def _row(self, recipe: Recipe, result: Extracted, name: str) -> Row:
+        if layout_of(self.method.enrolled_part(result.unwrap())) != recipe.arrays:
+            raise GalleryError(
+                f"{self.store.path}: the template of {result.label} has other arrays than the gallery's"
+            )
+        return row_of(result, name, self.method, recipe)
+
+    def _check_skin(self, result: Extracted) -> list[str]:
+        if not self.method.skin_check:
+            return []
+        is_reflectance = bool(result.origin.options and result.origin.options.white)
+        verdict = self.skin_check(result.skin, is_reflectance=is_reflectance)
+        if verdict.status != "failed":
+            return []
+        if verdict.other_lamp or self.force:
+            return [verdict.reason]
+        raise NotSkinError(f"{verdict.reason} (--force enrols it all the same)")
+
+    def _remarks(self, result: Extracted) -> Iterator[str]:
+        if result.quality and result.quality.verdict != "good":
+            yield f"enrolled, but {result.quality.verdict}: {'; '.join(result.quality.reasons)}"
+        bands = result.bands
+        if (
+            bands
+            and result.quality
+            and not (bands.wavelengths or bands.is_photograph)
+            and self._first_time(bands)
+        ):
+            yield (
+                "it has no wavelengths, so covers and pictures are found less surely, and its spectra compare with "
+                "no other camera's: give --wavelengths if you know them"
+            )
+
+    def _audit(self, row: Row, result: Extracted) -> Iterator[str]:
+        assert self.recipe is not None
+        self.auditor = self.auditor or Auditor(self.method, self.recipe, self.rows)
+        finding = self.auditor.examine(row, result.unwrap())
+        self.auditor.add(row)
+        if finding and (
+            finding.kind != "same_face" or self._first_time(frozenset((row.person, finding.other)))
+        ):
+            yield finding.reason
+
+    def _first_time(self, topic: object) -> bool:
+        is_new = topic not in self.said_once
+        self.said_once.add(topic)
+        return is_new
+
+
+def row_of(result: Extracted, name: str, method: Method, recipe: Recipe) -> Row:
+    """A capture that was just extracted, as it is stored. It has no id yet."""
+    record = {
+        "enrolled": now(),
+        "quality": result.quality and asdict(result.quality),
+        "face": result.framing,
+        "face_box": result.face_box,
+        "bands": str(result.bands),
+    }
+    if result.origin.options and not recipe.templates_only:
+        record |= {"source": result.origin.path, "reading": asdict(result.origin.options)}
+    skin = result.skin.to_bytes() if result.skin else b""
+    return Row(
+        0, name, result.digest, json.dumps(record), skin, recipe.pack(method.enrolled_part(result.unwrap()))
+    )

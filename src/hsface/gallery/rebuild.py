@@ -1,0 +1,241 @@
+"""Writing a new gallery from an old one, with another method, network or settings."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from hsface import methods
+from hsface.acquisition.bands import Bands
+from hsface.acquisition.portrait import Portrait
+from hsface.acquisition.sources import Reader
+from hsface.errors import GalleryError, HsfaceError, ReadError
+from hsface.gallery.enrolment import row_of
+from hsface.gallery.records import Recipe, Row, layout_of
+from hsface.gallery.setup import differing_setting, first_recipe
+from hsface.gallery.store import Store
+from hsface.io import ReadOptions, scan
+from hsface.methods.base import Method
+from hsface.methods.comparison import Template
+from hsface.methods.extraction import NOTHING_KNOWN, Extracted, Extractor
+from hsface.workers import Workers, one_thread
+
+_CHUNK = 256  # captures whose portraits are in memory at once
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What became of one capture: what its new template was made from, or why it has none."""
+
+    id: int
+    person: str
+    made_from: Literal["source", "template", "portrait"] | None
+    error: str | None = None
+
+
+class _Job(NamedTuple):
+    row: Row
+    source: str | None
+    portrait: bytes | None
+
+
+@dataclass(frozen=True, eq=False)
+class Rebuilder:
+    """Makes one capture's new template, in any process.
+
+    Attributes
+    ----------
+    options : ReadOptions
+        What the user gave now. It overrides how each source was read.
+    """
+
+    method: Method
+    old_recipe: Recipe
+    options: ReadOptions
+    face: str | None
+    bands: Bands | None = None
+
+    def __call__(self, job: _Job) -> tuple[Carried, Extracted | None]:
+        row, problem = job.row, "it has no source on record"
+        if job.source:
+            extracted = self._from_source(job.row, job.source)
+            if extracted.error is None:
+                return Carried(row.id, row.person, "source"), extracted
+            problem = str(extracted.error)
+        if self.options == ReadOptions():  # other options need the capture itself
+            portrait = Portrait.from_bytes(job.portrait) if job.portrait else None
+            if (template := self._from_template(row, portrait)) is not None:
+                return Carried(row.id, row.person, "template"), self._as_extracted(template)
+            if portrait and (template := self._from_portrait(portrait)) is not None:
+                return Carried(row.id, row.person, "portrait"), self._as_extracted(template)
+        lack = "its portrait does not suffice" if job.portrait else "it has no portrait"
+        return Carried(row.id, row.person, None, f"{problem}, and {lack}"), None
+
+    def _from_source(self, row: Row, source: str) -> Extracted:
+        capture = row.capture
+        as_enrolled = ReadOptions(**capture.reading) if capture.reading else self.options
+        if _digest(as_enrolled, source) != row.digest:
+            return Extracted(source, error=HsfaceError(f"{source} is gone or has changed"))
+        given = {
+            key: value for key, value in asdict(self.options).items() if value != getattr(ReadOptions, key)
+        }
+        method = self.method.with_settings({"face": self.face or capture.face or "only"})
+        extractor = Extractor(
+            [method],
+            Reader(replace(as_enrolled, **given)),
+            self.bands,
+            known=NOTHING_KNOWN,
+            enrolling=True,
+            portraits=True,
+            force=True,  # it was let in once
+            else_cropped=bool(self.old_recipe.cropped) and method.aligns_cropped,
+        )
+        return extractor.extract(source)[0]
+
+    def _from_template(self, row: Row, portrait: Portrait | None) -> Template | None:
+        if self.face or self.method.name != self.old_recipe.method:
+            return None
+        if differing_setting(self.method, self.old_recipe):
+            return None
+        stored = {name: arrays[0] for name, arrays in self.old_recipe.unpack(row.template).items()}
+        with one_thread():
+            return self.method.carry_over(stored, self.old_recipe.fingerprint, portrait)
+
+    def _from_portrait(self, portrait: Portrait) -> Template | None:
+        """A portrait is a photograph of a detected face, so it stands in only where such a one would compare."""
+        bands_fit = self.old_recipe.bands.is_photograph or self.method.crosses_cameras
+        if not bands_fit or (self.is_cropped and not self.method.aligns_cropped):
+            return None
+        method = self.method.with_settings({"face": "largest"})
+        extractor = Extractor([method], bands=self.bands or self.old_recipe.bands, enrolling=True, force=True)
+        return extractor.extract(portrait.as_photograph())[0].template
+
+    def _as_extracted(self, template: Template) -> Extracted:
+        return Extracted(
+            "", template, bands=self.old_recipe.bands, framing="cropped" if self.is_cropped else "only"
+        )
+
+    @property
+    def is_cropped(self) -> bool:
+        return self.face == "cropped" if self.face else bool(self.old_recipe.cropped)
+
+
+def plan_rebuild(
+    old: Recipe,
+    old_method: str | Method | None,
+    method: str | Method | None,
+    settings: Mapping[str, Any],
+    options: ReadOptions,
+) -> Rebuilder:
+    """Without `method`, the gallery's own is kept, with every setting that is not given anew."""
+    if method is None or method == old.method:
+        is_object = isinstance(old_method, Method)
+        method = (
+            old_method
+            if is_object and old_method
+            else methods.create(str(old_method or old.method), old.settings)
+        )
+    new = (methods.create(method) if isinstance(method, str) else method).with_settings(settings).resolved()
+    face = new.face if "face" in settings or new.face != "only" else None
+    return Rebuilder(new, old, options, face)
+
+
+def rebuild(
+    old: Store,
+    target: Path,
+    rebuilder: Rebuilder,
+    workers: Workers,
+    *,
+    search: Sequence[Path] = (),
+    templates_only: bool = False,
+) -> list[Carried]:
+    """`target` appears only once it is whole. `search` names folders in which to look for sources by content."""
+    if target.exists():
+        raise GalleryError(f"{target}: it already exists, and rebuild never replaces a file")
+    rows = old.contents().rows
+    found = _find_sources(search, rows, rebuilder.options, workers)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    outcomes: list[Carried] = []
+    with tempfile.TemporaryDirectory(prefix=".hsface-draft-", dir=target.parent) as scratch:
+        new, recipe = Store(Path(scratch, "gallery")), None
+        while len(outcomes) < len(rows):
+            # One at a time until a capture has set the bands.
+            chunk = rows[len(outcomes) :][: _CHUNK if recipe else 1]
+            jobs = [
+                _Job(row, found.get(row.digest, row.capture.source), old.portrait(row.id)) for row in chunk
+            ]
+            task = replace(rebuilder, bands=recipe.bands) if recipe else rebuilder
+            for job, (outcome, extracted) in zip(jobs, workers.map(task, jobs), strict=True):
+                if extracted:
+                    recipe = recipe or _new_recipe(rebuilder, extracted, outcome, templates_only)
+                    outcome = _store(new, recipe, rebuilder.method, job, extracted, outcome)
+                outcomes.append(outcome)
+        if recipe is None:
+            cause = outcomes[0].error if outcomes else "nobody is enrolled"
+            raise GalleryError(
+                f"{old.path}: nothing could be carried over: {cause}. --sources finds files by content"
+            )
+        if target.exists():
+            raise GalleryError(f"{target}: it has meanwhile appeared, and rebuild never replaces a file")
+        new.path.rename(target)
+    return outcomes
+
+
+def _new_recipe(rebuilder: Rebuilder, first: Extracted, outcome: Carried, templates_only: bool) -> Recipe:
+    old = rebuilder.old_recipe
+    recipe = first_recipe(rebuilder.method, first, templates_only=templates_only or old.templates_only)
+    if outcome.made_from == "source":
+        return replace(recipe, cropped=recipe.cropped or rebuilder.is_cropped)
+    cropped = recipe.cropped if rebuilder.face else old.cropped
+    return replace(recipe, cropped=cropped, reading=old.reading, holds_counts=old.holds_counts)
+
+
+def _store(
+    new: Store, recipe: Recipe, method: Method, job: _Job, extracted: Extracted, outcome: Carried
+) -> Carried:
+    """Store a capture under its old id and date."""
+    template = method.enrolled_part(extracted.unwrap())
+    if layout_of(template) != recipe.arrays:
+        return replace(outcome, made_from=None, error="its template has other arrays than the new gallery's")
+    record: dict[str, Any] = json.loads(job.row.record)
+    if outcome.made_from == "source":
+        row = row_of(extracted, job.row.person, method, recipe)._replace(id=job.row.id)
+        record = {**json.loads(row.record), "enrolled": record.get("enrolled")}
+    else:
+        row = job.row._replace(template=recipe.pack(template))
+    if recipe.templates_only:
+        record = {key: value for key, value in record.items() if key not in ("source", "reading")}
+    portrait = None if recipe.templates_only else extracted.portrait or job.portrait
+    stored, is_new = new.add(recipe, row._replace(record=json.dumps(record)), portrait)
+    return (
+        outcome
+        if is_new
+        else replace(outcome, made_from=None, error=f"it now reads the same as capture {stored.id}")
+    )
+
+
+def _find_sources(
+    search: Sequence[Path], rows: Sequence[Row], given: ReadOptions, workers: Workers
+) -> Mapping[str, str]:
+    """The files under these paths by their digest, read in each of the ways that captures were."""
+    paths = [str(capture.path.absolute()) for folder in search for capture in scan(folder, given).captures]
+    ways = (
+        {ReadOptions(**reading) if (reading := row.capture.reading) else given for row in rows}
+        if paths
+        else set()
+    )
+    return dict(pair for way in ways for pair in _digests(way, paths, workers))
+
+
+def _digests(options: ReadOptions, paths: Sequence[str], workers: Workers) -> Iterator[tuple[str, str]]:
+    return zip(workers.map(partial(_digest, options), paths), paths, strict=True)
+
+
+def _digest(options: ReadOptions, path: str) -> str:
+    try:
+        return Reader(options)(path)[0].digest()
+    except ReadError:
+        return ""

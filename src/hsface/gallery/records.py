@@ -1,0 +1,133 @@
+"""What a gallery holds, as plain values."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hsface.acquisition.bands import Bands
+from hsface.acquisition.quality import Quality
+from hsface.decision.calibration import Calibration
+from hsface.methods.comparison import Template
+from hsface.skin.sample import SkinSample
+
+Layout = list[tuple[str, str, tuple[int, ...]]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a gallery's templates were made, which its first capture settles.
+
+    Attributes
+    ----------
+    arrays : list
+        The name, number type and shape of each array of a template.
+    cropped : bool or None
+        Whether frames were taken as cropped faces. Like `reading`, None for a gallery begun in format 1.
+    reading : dict or None
+        The fields of `ReadOptions`.
+    holds_counts : bool
+        Whether the first cube held whole numbers, as a sensor gives them.
+    templates_only : bool
+        Whether portraits and sources are left out.
+    """
+
+    method: str
+    settings: dict[str, Any]
+    fingerprint: str
+    bands: Bands
+    arrays: Layout
+    cropped: bool | None = None
+    reading: dict[str, Any] | None = None
+    holds_counts: bool = False
+    templates_only: bool = False
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Recipe":
+        fields = json.loads(text)
+        bands, arrays = fields.pop("bands"), fields.pop("arrays")
+        return cls(
+            **fields,
+            bands=Bands(bands["count"], bands["wavelengths"] and tuple(bands["wavelengths"])),
+            arrays=[(name, dtype, tuple(shape)) for name, dtype, shape in arrays],
+        )
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    def pack(self, template: Template) -> bytes:
+        return b"".join(np.asarray(template[name], dtype).tobytes() for name, dtype, _ in self.arrays)
+
+    def unpack(self, packed: bytes) -> Template:
+        """Templates that lie one after another, stacked along a first axis."""
+        records = np.frombuffer(bytearray(packed), self.arrays)
+        return {name: records[name] for name, _, _ in self.arrays}
+
+
+def layout_of(template: Template) -> Layout:
+    return [
+        (name, array.dtype.newbyteorder("<").str, array.shape) for name, array in sorted(template.items())
+    ]
+
+
+@dataclass(frozen=True)
+class EnrolledCapture:
+    """One capture of a gallery. What format 1 did not record, or a gallery leaves out, is None.
+
+    Attributes
+    ----------
+    enrolled : str
+        The time, in ISO 8601.
+    source : str
+        The file's absolute path. `reading` holds the fields of the `ReadOptions` that it was read with.
+    face : str
+        Which face was asked for, as in `--face`. `face_box` is where it lay: (left, top, size) in pixels.
+    """
+
+    id: int
+    person: str
+    enrolled: str | None = None
+    source: str | None = None
+    quality: Quality | None = None
+    face: str | None = None
+    face_box: list[int] | None = None
+    bands: str | None = None
+    reading: dict[str, Any] | None = None
+
+
+class Row(NamedTuple):
+    """A capture as it is stored. `record` is the JSON of an `EnrolledCapture` without its id and person."""
+
+    id: int
+    person: str
+    digest: str
+    record: str
+    skin: bytes
+    template: bytes
+
+    @property
+    def capture(self) -> EnrolledCapture:
+        fields = json.loads(self.record)
+        quality = fields.pop("quality", None)
+        return EnrolledCapture(self.id, self.person, quality=quality and Quality(**quality), **fields)
+
+    @property
+    def skin_sample(self) -> SkinSample | None:
+        return SkinSample.from_bytes(self.skin) if self.skin else None
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """All of a gallery but its portraits, as it was at one moment. `recipe` is None before the first enrolment."""
+
+    recipe: Recipe | None = None
+    rows: list[Row] = field(default_factory=list)
+    calibration: Calibration | None = None
+    format_version: int | None = None
+
+    @cached_property
+    def templates(self) -> Template:
+        assert self.recipe is not None
+        return self.recipe.unpack(b"".join(row.template for row in self.rows))

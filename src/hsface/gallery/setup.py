@@ -1,0 +1,165 @@
+"""What the user asked for, reconciled with how a gallery was made: reuse what can be, refuse what would not compare."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hsface import methods
+from hsface.acquisition.sources import Reader
+from hsface.errors import GalleryError
+from hsface.gallery.records import Recipe, layout_of
+from hsface.io import ReadOptions
+from hsface.methods.base import Method
+from hsface.methods.extraction import Extracted, Extractor
+
+_LAYOUT_OPTIONS = ("wavelengths", "bands", "variable", "band_axis", "mosaic")
+_REFERENCES = ("dark", "white")
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """The method and the way of reading to use with a gallery. `reused` names what the gallery supplied."""
+
+    method: Method
+    reader: Reader
+    recipe: Recipe | None
+    else_cropped: bool = False
+    reused: tuple[str, ...] = ()
+
+    def is_for(self, recipe: Recipe | None) -> bool:
+        """False if the gallery is another by now, or if the method is, as when a network's file was replaced."""
+        return recipe == self.recipe and (recipe is None or recipe.fingerprint == self.method.fingerprint())
+
+    def extractor(self, **purpose: Any) -> Extractor:
+        reader = replace(self.reader, folder=Path.cwd())
+        bands = self.recipe.bands if self.recipe else None
+        return Extractor([self.method], reader, bands, else_cropped=self.else_cropped, **purpose)
+
+
+def reconcile(
+    path: Path,
+    recipe: Recipe | None,
+    asked: str | Method | None,
+    settings: Mapping[str, Any],
+    options: ReadOptions,
+) -> Setup:
+    method = method_for(path, recipe, asked, settings)
+    if recipe is None:
+        return Setup(method, Reader(_without_none(options)), None)
+    reader, reused = _reader(path, recipe, options)
+    face_was_given = "face" in settings or method.face != "only"
+    if recipe.cropped and not face_was_given and method.aligns_cropped:
+        return Setup(method, reader, recipe, True, reused)
+    if recipe.cropped and not face_was_given:
+        return Setup(
+            method.with_settings({"face": "cropped"}), reader, recipe, False, (*reused, "--face cropped")
+        )
+    if recipe.cropped not in (None, method.face == "cropped") and not method.aligns_cropped:
+        raise GalleryError(
+            f"{path}: it was enrolled {'with' if recipe.cropped else 'without'} --face cropped, "
+            f"and {method.name} cannot compare a cropped face with a detected one"
+        )
+    return Setup(method, reader, recipe, False, reused)
+
+
+def method_for(
+    path: Path, recipe: Recipe | None, asked: str | Method | None, settings: Mapping[str, Any]
+) -> Method:
+    """The method that was asked for, checked against what made the stored templates."""
+    if isinstance(asked, str) and asked not in methods.REGISTRY:
+        asked = methods.create(asked)
+    name = asked.name if isinstance(asked, Method) else asked
+    if recipe and name not in (None, recipe.method):
+        raise GalleryError(f"{path}: its method is {recipe.method}, not {name}")
+    if isinstance(asked, Method):
+        method = asked.with_settings(settings)
+    elif recipe:
+        method = methods.create(recipe.method, {**recipe.settings, **settings})
+    else:
+        method = methods.create(name or methods.DEFAULT, settings)
+    if recipe is None:
+        return method.resolved()
+
+    method = method.resolved(recipe.settings)
+    if key := differing_setting(method, recipe):
+        raise GalleryError(
+            f"{path}: it was enrolled with {key}={recipe.settings[key]}, not {getattr(method, key)}"
+        )
+    if method.fingerprint() != recipe.fingerprint:
+        raise GalleryError(
+            f"{path}: its templates come from {recipe.method} {recipe.fingerprint}, which cannot be compared "
+            f"with {method.fingerprint()}: use what made them, or make a new gallery with hsface rebuild"
+        )
+    return method
+
+
+def differing_setting(method: Method, recipe: Recipe) -> str | None:
+    """A setting that changes templates, and that the method has otherwise than the gallery."""
+    fixed = _as_stored(method.fixed_settings())
+    return next((key for key, value in fixed.items() if value != recipe.settings.get(key, value)), None)
+
+
+def first_recipe(method: Method, first: Extracted, *, templates_only: bool) -> Recipe:
+    assert first.bands is not None
+    # Which face to take is a matter of one capture.
+    settings = {key: value for key, value in method.get_params().items() if key != "face"}
+    return Recipe(
+        method.name,
+        _as_stored(settings),
+        method.fingerprint(),
+        first.bands,
+        layout_of(method.enrolled_part(first.unwrap())),
+        cropped=first.framing == "cropped",
+        reading=_as_stored(asdict(first.origin.options)) if first.origin.options else None,
+        holds_counts=first.holds_counts,
+        templates_only=templates_only,
+    )
+
+
+def _reader(path: Path, recipe: Recipe, given: ReadOptions) -> tuple[Reader, tuple[str, ...]]:
+    """The given options, with the gallery's own wherever none was given."""
+    if recipe.reading is None:
+        return Reader(_without_none(given)), ()
+    own = ReadOptions(**recipe.reading)
+    if _without_none(given).white and not own.white and recipe.holds_counts:
+        raise GalleryError(
+            f"{path}: it was enrolled without --white, so its spectra are not reflectance: leave --white out, or "
+            "make a new gallery with hsface rebuild and the white reference of that time"
+        )
+    if own.bands and given.bands not in (None, own.bands) and recipe.bands.wavelengths is None:
+        raise GalleryError(
+            f"{path}: it was enrolled with --bands {own.bands}, and without wavelengths other bands do not compare"
+        )
+    references, layout = (
+        {
+            key: getattr(own, key)
+            for key in keys
+            if getattr(given, key) is None and getattr(own, key) is not None
+        }
+        for keys in (_REFERENCES, _LAYOUT_OPTIONS)
+    )
+    for key, file in references.items():
+        if not Path(file).exists():
+            raise GalleryError(
+                f"{path}: it was enrolled with --{key} {file}, which is gone: give --{key} a reference, "
+                f"or --{key} none for captures that are already calibrated"
+            )
+    calibrated = replace(_without_none(given), **references)
+    # A file that has already been cut or converted fails with the gallery's layout, and is then read as it is.
+    reader = Reader(replace(calibrated, **layout), calibrated if layout else None)
+    named = {
+        key: "" if key == "wavelengths" else f" {value}" for key, value in {**references, **layout}.items()
+    }
+    return reader, tuple(f"--{key.replace('_', '-')}{value}" for key, value in named.items())
+
+
+def _without_none(options: ReadOptions) -> ReadOptions:
+    """`--white none` asks for no reference, where the gallery would supply its own."""
+    dark, white = (None if path == "none" else path for path in (options.dark, options.white))
+    return replace(options, dark=dark, white=white)
+
+
+def _as_stored(values: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(json.loads(json.dumps(values, default=repr)))

@@ -1,0 +1,79 @@
+"""HyperFEA's settings and its template."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from hsface.classifiers.nearest import People
+from hsface.cube import Cube
+from hsface.face import regions
+from hsface.face.finder import finder_of
+from hsface.methods.base import Method
+from hsface.methods.comparison import Matcher, Template, Verifier
+from hsface.methods.hyperfea.level import LevelFace, level_face
+from hsface.methods.hyperfea.matcher import RegionVerifier, TreeMatcher
+from hsface.methods.verifiers import StrangerScale, fitted_scale
+
+
+class HyperFea(Method):
+    """Hyperspectral face recognition with adaptive and parallel SVMs.
+
+    Parameters
+    ----------
+    align : {"bands", "reference"}
+        Level each band on its own, or all by their blend.
+    beta : float
+        The tilt that is let stand, in degrees.
+    visible : {"all", "upper", "forehead"}
+        The regions that are compared. A gallery always holds all of them.
+    penalty : float
+        The SVMs' C.
+    """
+
+    name: ClassVar[str] = "hyperfea"
+    free_settings: ClassVar[tuple[str, ...]] = ("visible", "penalty")
+    aligns_cropped: ClassVar[bool] = True
+
+    align: Literal["bands", "reference"] = "bands"
+    beta: float = 1.0
+    visible: Literal["all", "upper", "forehead"] = "all"
+    penalty: float = 100.0
+
+    def extract(self, cube: Cube) -> Template:
+        return {"spectra": mean_and_farthest(self.level(cube))}
+
+    def level(self, cube: Cube) -> LevelFace:
+        finder = finder_of(cube, self.face)
+        each_band = self.align == "bands" and not cube.is_photograph
+        return level_face(cube.stack, finder.picture, finder.face, beta=self.beta, each_band=each_band)
+
+    def matcher(self, enrolled: Template, people: People) -> Matcher:
+        return TreeMatcher(self._compared_regions(enrolled), people, self.penalty)
+
+    def verifier(self, enrolled: Template) -> Verifier | None:
+        scale = self.stranger_scale()
+        return RegionVerifier(self._compared_regions(enrolled), scale) if scale else None
+
+    def stranger_scale(self) -> StrangerScale | None:
+        # Over fewer regions, strangers lie closer.
+        return (
+            super().stranger_scale()
+            if self.visible == "all"
+            else fitted_scale(self.name, default_settings=False)
+        )
+
+    def _compared_regions(self, enrolled: Template) -> np.ndarray:
+        return enrolled["spectra"][:, : regions.SUBSETS[self.visible]]
+
+
+def mean_and_farthest(face: LevelFace) -> np.ndarray:
+    """For each region, its mean spectrum and the pixel farthest from it: (36, 2, bands), NaN if out of frame."""
+    labels = regions.label_image(face.landmarks, face.valid.shape)
+    flat = face.bands.reshape(len(face.bands), -1)
+    spectra = np.full((len(regions.NAMES), 2, len(flat)), np.nan, np.float32)
+    for region, indices in enumerate(regions.region_pixels(labels, face.valid)):
+        if len(indices):
+            pixels = flat[:, indices].T
+            mean = pixels.mean(axis=0, dtype=float)
+            spectra[region] = mean, pixels[((pixels - mean) ** 2).sum(axis=1).argmax()]
+    return spectra

@@ -1,0 +1,1 @@
+"""Simulated cubes, from photographs and a model of skin and camera."""

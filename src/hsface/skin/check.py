@@ -1,0 +1,124 @@
+"""Whether a face is made of skin, or is a print or a screen."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from hsface.skin.reference import MIN_BANDS, Reference
+from hsface.skin.sample import SkinSample
+
+SkinStatus = Literal["passed", "failed", "unchecked"]
+
+_MIN_LOG_RATIO = -1.0  # of skin to picture; scores are counted from here
+_ENROLMENT_LENIENCY = 2.5  # someone watches an enrolment, and a refusal there shuts a person out for good
+_MAX_SAMPLES = 200  # of one camera, which is plenty for a median
+_PICTURE = "the face's spectra are not those of skin: it looks like a print or a screen"
+_OTHER_LAMP = (
+    "the whole scene's spectra differ from the gallery's, so the lamp or the camera seems to have changed: "
+    "use the gallery's lamp, or calibrate with --white both at enrolment and now"
+)
+
+
+@dataclass(frozen=True)
+class SkinVerdict:
+    """`score` is the log likelihood ratio of skin to picture, shifted so that it passes from zero up."""
+
+    status: SkinStatus = "unchecked"
+    score: float | None = None
+    reason: str = "its skin was not checked"
+    other_lamp: bool = False
+
+
+class SkinCheck:
+    """Fitted on the enrolled captures' samples, with each one's person. A photograph's sample is None."""
+
+    def __init__(self, samples: Sequence[SkinSample | None], owners: Sequence[Hashable] | np.ndarray) -> None:
+        self._by_person: dict[Hashable, list[SkinSample]] = {}
+        by_camera: dict[Hashable, list[tuple[SkinSample, Hashable]]] = {}
+        for sample, owner in zip(samples, owners, strict=True):
+            if sample is not None:
+                self._by_person.setdefault(owner, []).append(sample)
+                by_camera.setdefault(sample.camera, []).append((sample, owner))
+        references = (_reference_of(group[:: 1 + len(group) // _MAX_SAMPLES]) for group in by_camera.values())
+        self._references = [
+            reference
+            for reference in references
+            if _n_usable(reference, reference.wavelengths, reference.n_bands)
+        ]
+
+    @property
+    def applies(self) -> bool:
+        """Whether any enrolled capture has the bands that it takes."""
+        return bool(self._references)
+
+    def __call__(
+        self, sample: SkinSample | None, likely_person: Hashable = None, *, leniency: float = 0
+    ) -> SkinVerdict:
+        if sample is None:
+            return SkinVerdict(
+                reason="its skin cannot be checked, since it is a photograph or shows no bare skin"
+            )
+        reference = max(
+            self._references,
+            key=lambda known: (
+                (known.wavelengths, known.n_bands) == sample.camera,
+                _n_usable(known, *sample.camera),
+            ),
+            default=None,
+        )
+        verdict = judge(reference, sample, leniency)
+        if reference and verdict.status == "failed":
+            # That person may have been enrolled under another lamp than most, and the probe with them.
+            own = [known for known in self._by_person.get(likely_person, ()) if known.camera == sample.camera]
+            under_other_lamp = [known for known in own if judge(reference, known).other_lamp]
+            if (
+                under_other_lamp
+                and (second := judge(Reference(under_other_lamp, 1), sample)).status == "passed"
+            ):
+                return second
+        return verdict
+
+
+class EnrolmentCheck:
+    """The check for captures that are being enrolled, against those before them or against a white reference."""
+
+    def __init__(self, enrolled: Sequence[tuple[SkinSample | None, str]]) -> None:
+        self._enrolled, self._n_fitted = list(enrolled), 0
+        self._check = SkinCheck([], [])
+
+    def add(self, sample: SkinSample | None, name: str) -> None:
+        if sample is not None:
+            self._enrolled.append((sample, name))
+
+    def __call__(self, sample: SkinSample | None, *, is_reflectance: bool) -> SkinVerdict:
+        if sample and sample.wavelengths and is_reflectance:
+            return judge(Reference.of_reflectance(sample.wavelengths), sample, _ENROLMENT_LENIENCY)
+        if len(self._enrolled) > 1.1 * self._n_fitted:  # a few more captures hardly move a median
+            self._check, self._n_fitted = SkinCheck(*zip(*self._enrolled, strict=True)), len(self._enrolled)
+        return self._check(sample, leniency=_ENROLMENT_LENIENCY)
+
+
+def judge(reference: Reference | None, sample: SkinSample, leniency: float = 0) -> SkinVerdict:
+    log_ratio = reference.score(sample) if reference else None
+    if reference is None or log_ratio is None:
+        return SkinVerdict(
+            reason=f"its skin cannot be checked, since it shares under {MIN_BANDS} bands with the gallery"
+        )
+    score = round(log_ratio - _MIN_LOG_RATIO, 3)
+    if score + leniency >= 0:
+        return SkinVerdict("passed", score, "")
+    # Under another lamp, the face still shows blood's bands against its scene. A picture does not.
+    other_lamp = (reference.score(sample, against_scene=True) or 0) > 0
+    return SkinVerdict("failed", score, _OTHER_LAMP if other_lamp else _PICTURE, other_lamp)
+
+
+def _reference_of(captures: Sequence[tuple[SkinSample, Hashable]]) -> Reference:
+    return Reference([sample for sample, _ in captures], len({owner for _, owner in captures}))
+
+
+def _n_usable(reference: Reference, wavelengths: tuple[float, ...] | None, n_bands: int) -> int:
+    """Zero if they are too few."""
+    count = len(reference.usable_bands((wavelengths, n_bands))[0])
+    return count if count >= MIN_BANDS else 0

@@ -1,0 +1,139 @@
+"""Comparing skin spectra under a lamp that we do not know.
+
+Spectra are logarithms of radiance, so a lamp is an added term that drops out of any difference taken under
+it. A difference is then judged by its Mahalanobis length under a covariance that says how skin varies.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from hsface.face import regions
+from hsface.face.chip import Chip
+from hsface.imaging.spectral import interpolation_weights
+from hsface.skin.model import skin_reflectance
+
+Wavelengths = tuple[float, ...] | None
+MAX_BANDS = 40  # skin has no finer spectral detail, and narrower bands are only noisier
+# Forehead, cheeks and chin: bare skin, without eyes, brows and lips.
+ZONES = (
+    regions.named("mid_upper", "mid_lower", "inner_upper", "inner_lower", "glabella"),
+    regions.named("cheek", "nose_side", "nose_bridge"),
+    regions.named("chin", "jaw", "mouth_corner"),
+)
+_MIN_PIXELS = 8
+_MAX_BAND_OFFSET_NM = 10  # blood's absorption bands are too narrow to interpolate any further
+
+
+class SharedBands(NamedTuple):
+    """`weights @ spectrum` gives a source spectrum at the target's bands `indices`."""
+
+    indices: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """Log spectra and the variance that noise gives them, as (n, bands). A row of NaN was not seen."""
+
+    values: np.ndarray
+    variances: np.ndarray
+
+    @property
+    def seen(self) -> np.ndarray:
+        return ~np.isnan(self.values[:, 0])
+
+    def pooled(self, groups: list[np.ndarray]) -> "Spectra":
+        """The mean over each group of rows, in which a less noisy row counts for more."""
+        values, variances = np.full((2, len(groups), self.values.shape[1]), np.nan)
+        for index, rows in enumerate(groups):
+            if len(rows):
+                weights = 1 / (np.median(self.variances[rows], axis=1) + 1e-5)
+                weights /= weights.sum()
+                values[index], variances[index] = (
+                    weights @ self.values[rows],
+                    weights**2 @ self.variances[rows],
+                )
+        return Spectra(values, variances)
+
+
+def region_spectra(chip: Chip, labels: np.ndarray, bad_bands: tuple[int, ...] = ()) -> Spectra:
+    """Each region's spectrum, over its pixels of middling brightness: not hair, shadow or glint."""
+    bands, image = chip.bands.reshape(len(chip.bands), -1), chip.image.ravel()
+    floor = max(1e-4 * float(image.max()), 1e-30)
+    values, variances = np.full((2, len(regions.NAMES), len(bands)), np.nan)
+    for region, pixels in enumerate(regions.region_pixels(labels, chip.valid)):
+        if len(pixels) >= _MIN_PIXELS:
+            pixels = pixels[np.argsort(image[pixels])][len(pixels) * 3 // 10 : len(pixels) * 8 // 10]
+            mean = np.maximum(bands[:, pixels].mean(axis=1, dtype=float), floor)
+            noisiness = np.minimum(chip.noise / mean, 3)
+            # Clipping, in the dark or in the glare, biases a band, and no number of pixels cures that.
+            bias = noisiness**4 / 14 + 0.7 * chip.clipped
+            values[region], variances[region] = np.log(mean), noisiness**2 / len(pixels) + bias**2
+    variances[:, list(bad_bands)] = 100  # so unsure that they count for nothing
+    return Spectra(values, variances)
+
+
+def zone_spectra(spectra: Spectra, visible: np.ndarray) -> Spectra:
+    """From the regions' spectra, those of the three zones and then of all three together, where visible."""
+    return spectra.pooled([np.flatnonzero(zone & visible) for zone in (*ZONES, np.any(ZONES, axis=0))])
+
+
+@lru_cache(maxsize=64)
+def shared_bands(source: Wavelengths, n_source: int, target: Wavelengths, n_target: int) -> SharedBands:
+    """The target camera's bands that the source camera also covers, and how to resample a spectrum to them.
+
+    Without wavelengths on both sides, the bands are taken to be the same if their number is.
+    """
+    if source is None or target is None:
+        indices = np.arange(n_target if n_source == n_target else 0)
+        return SharedBands(indices, np.eye(n_source)[indices])
+    source_nm, target_nm = np.array(source), np.array(target)
+    indices = np.flatnonzero(np.abs(target_nm[:, None] - source_nm).min(axis=1) <= _MAX_BAND_OFFSET_NM)
+    indices = indices[(target_nm[indices] > source_nm[0] - 1) & (target_nm[indices] < source_nm[-1] + 1)]
+    return SharedBands(indices, interpolation_weights(source_nm, target_nm[indices]))
+
+
+def as_wavelengths(nm: np.ndarray) -> Wavelengths:
+    """From an array in which NaN stands for unknown."""
+    return None if np.isnan(nm).any() else tuple(nm.astype(np.float32).tolist())
+
+
+@lru_cache(maxsize=32)
+def skin_covariance(wavelengths: Wavelengths, n_bands: int) -> np.ndarray:
+    """How log reflectance differs among people: the physical model's spread, and smooth departures from it."""
+    if wavelengths is None:
+        position = np.linspace(0, 1, n_bands)
+        return 0.15**2 * smooth_covariance(position, 0.5) + 0.05**2 * smooth_covariance(position, 0.1)
+    nm = np.array(wavelengths)
+    draws = np.random.default_rng(0).random((5, 500, 1))
+    skins = skin_reflectance(
+        np.clip(nm, 380, 1700),
+        melanin=0.03 * 20 ** draws[0],
+        blood=0.008 * 10 ** draws[1],
+        oxygen=0.4 + 0.6 * draws[2],
+        scattering=1 + 2 * draws[3],
+        sheen=0.02 + 0.1 * draws[4],
+    )
+    # The sizes below were fitted to measured skin (docs/fusion.md). Violet readings are the least sure.
+    violet = 1 + 6 * np.exp(-np.maximum(nm - 400, 0) / 18)
+    fine = np.outer(violet, violet) * (0.009**2 * smooth_covariance(nm, 15) + 0.0044**2 * np.eye(n_bands))
+    return 0.4 * np.cov(np.log(skins).T) + fine + 0.023**2 * smooth_covariance(nm, 44)
+
+
+def lamp_covariance(wavelengths: Wavelengths, n_bands: int, *, level: float, tilt: float) -> np.ndarray:
+    """How the light may change: in level, in colour temperature, and a little in curvature."""
+    slope = np.linspace(-1, 1, n_bands) if wavelengths is None else np.log(wavelengths) / 0.28
+    slope = slope - slope.mean()
+    return level**2 + tilt**2 * np.outer(slope, slope) + (tilt / 5) ** 2 * np.outer(slope**2, slope**2)
+
+
+def whitener(covariance: np.ndarray) -> np.ndarray:
+    """W such that the length of `difference @ W` is the Mahalanobis distance."""
+    return np.linalg.inv(np.linalg.cholesky(covariance)).T
+
+
+def smooth_covariance(position: np.ndarray, length: float) -> np.ndarray:
+    return np.exp(-0.5 * ((position[:, None] - position) / length) ** 2)
