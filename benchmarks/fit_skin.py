@@ -19,16 +19,19 @@ from hsface.skin.model import skin_reflectance
 from hsface.skin.spectra import smooth_covariance
 
 RANK = 28
-COMPONENTS = {"measured skin": 6, "modelled skin": 2, "colour print": 6, "grey print": 2}
+COMPONENTS = {"measured skin": 6, "modelled skin": 2, "colour print": 6, "grey print": 2, "faithful print": 2}
 WEIGHTS = {
     "measured skin": 0.95,
     "modelled skin": 0.05,
-    "colour print": 0.6,
+    "colour print": 0.5,
+    "faithful print": 0.1,
     "grey print": 0.3,
     "anything": 0.1,
 }
 EYE = np.exp(-0.5 * ((GRID_NM[:, None] - [590, 545, 450]) / [40, 38, 24]) ** 2)
 EYE /= EYE.sum(axis=0)
+# What even many inks get wrong: they lack blood's deep violet band, and level off in the far red.
+INK_MARK = 0.3 * np.exp(-(((GRID_NM - 435) / 30) ** 4)) - 0.12 * np.clip((GRID_NM - 630) / 70, 0, 1)
 rng = np.random.default_rng(0)
 
 
@@ -106,6 +109,7 @@ def main(folder):
         "modelled skin": modelled_skin(),
         "colour print": np.array([printed(colour + rng.normal(0, 0.05, 3)) for colour in colours]),
         "grey print": np.array([printed(colour[1] + rng.normal(0, 0.03, 3)) for colour in colours[:1000]]),
+        "faithful print": skin + rng.uniform(0.9, 1.6, (len(skin), 1)) * INK_MARK,
     }
     fitted = {kind: components(spectra, COMPONENTS[kind]) for kind, spectra in samples.items()}
     # A screen's narrow primaries, like any other material, are far from skin in no particular direction.

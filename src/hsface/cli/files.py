@@ -113,12 +113,15 @@ def simulate(
     ] = "visible",
     mask: Annotated[bool, Option("--mask", help="Cover nose and mouth with cloth.")] = False,
     glasses: Annotated[bool, Option("--glasses", help="Cover the eyes with dark glasses.")] = False,
+    picture: Annotated[
+        str | None, Option(metavar="KIND", help="Show the camera a print, grey_print or screen of the face.")
+    ] = None,
     gallery: Annotated[
         int,
         Option(
             metavar="N",
             min=0,
-            help="Put each person's first N, uncovered, in OUT/gallery, and the rest in OUT/probe.",
+            help="Put each person's first N, live and open, in OUT/gallery, and the rest in OUT/probe.",
         ),
     ] = 0,
     noise: Annotated[float, Option(metavar="X", help="Sensor noise, as a multiple of the usual.")] = 1.0,
@@ -130,9 +133,12 @@ def simulate(
     from dataclasses import replace
 
     from hsface.io import ReadOptions, read, write
+    from hsface.methods.settings import checked
+    from hsface.simulation.pictures import PictureKind
     from hsface.simulation.simulator import Simulator, wavelengths_of
 
-    covered = Simulator(wavelengths_of(band_set), noise, motion, mask, glasses, seed)
+    kind = checked("--picture", picture, PictureKind) if picture else None
+    covered = Simulator(wavelengths_of(band_set), noise, motion, mask, glasses, seed, kind)
     captures = scan_aloud(photos, ReadOptions(folders="photos")).captures
     seen: Counter[str] = Counter()
     written: set[Path] = set()
@@ -151,7 +157,7 @@ def simulate(
                 target.with_stem(f"{target.stem}-{seen[capture.person]}") if target in written else target
             )
             try:
-                simulator = replace(covered, mask=False, glasses=False) if enrolled else covered
+                simulator = replace(covered, mask=False, glasses=False, picture=None) if enrolled else covered
                 write(simulator(read(capture.path), capture.person), target, overwrite=overwrite)
                 written.add(target)
             except ModelError:

@@ -14,6 +14,7 @@ from hsface.face.locate import eye_centres, locate
 from hsface.imaging import geometry
 from hsface.imaging.colour import linear_bands, picture_of
 from hsface.io import ReadOptions
+from hsface.simulation.pictures import PictureKind, halogen, picture_reflectance
 from hsface.skin.model import skin_reflectance
 
 SHAPE = (220, 180)
@@ -42,6 +43,8 @@ class Simulator:
         The head's random step from one band to the next, in pixels.
     seed : int
         With the person's name it settles their skin, and with the photograph all the rest.
+    picture : {"print", "grey_print", "screen"}, optional
+        The camera sees such a picture of the person, and not the person.
     """
 
     wavelengths: np.ndarray = field(default_factory=lambda: BAND_SETS["visible"])
@@ -50,6 +53,7 @@ class Simulator:
     mask: bool = False
     glasses: bool = False
     seed: int = 0
+    picture: PictureKind | None = None
 
     def __post_init__(self) -> None:
         if not (0 <= self.noise <= 100 and 0 <= self.motion <= 100 and self.seed >= 0):
@@ -64,7 +68,10 @@ class Simulator:
         own = np.random.default_rng([self.seed, zlib.crc32(person.encode(errors="replace"))])
         scene = self._reflectance(light, landmarks, self.skin(landmarks, own, rng))
         # Covers draw from a stream of their own, so that a covered capture is otherwise the same.
-        return self._expose(self._cover(scene, landmarks, rng.spawn(1)[0]), rng)
+        scene = self._cover(scene, landmarks, rng.spawn(1)[0])
+        return self._expose(
+            picture_reflectance(scene, self.wavelengths, self.picture) if self.picture else scene, rng
+        )
 
     def skin(self, landmarks: np.ndarray, own: np.random.Generator, today: np.random.Generator) -> np.ndarray:
         """Skin's reflectance at each pixel. `own` draws what a person keeps, and `today` what changes."""
@@ -124,8 +131,7 @@ class Simulator:
 
     def _expose(self, scene: np.ndarray, rng: np.random.Generator) -> Cube:
         nm = self.wavelengths
-        planck = nm**-5 / np.expm1(1.4388e7 / (nm * rng.normal(3400, 100)))
-        lamp = rng.uniform(0.8, 1.2) * planck / planck.max()
+        lamp = halogen(nm, rng.normal(3400, 100)) * rng.uniform(0.8, 1.2)
         side = 1 + rng.normal(0, 0.12) * np.linspace(-1, 1, SHAPE[1])
         path = rng.normal(0, 1, (len(nm), 3)).cumsum(axis=0) * self.motion
         centre = (np.array(SHAPE[::-1]) - 1) / 2
