@@ -1,33 +1,40 @@
 """Fits src/hsface/skin/materials.npz: mixtures of log reflectance for skin, and for pictures of it.
 
-    python benchmarks/fit_skin.py SPECTRA      (the folder with issa_skin.csv and nist_skin.csv)
+    python benchmarks/fit_skin.py SPECTRA      (the folder with issa_skin.csv, nist_skin.csv and inkjet.csv)
 
 Skin is the International Skin Spectra Archive's (Lu et al. 2025, CC BY 4.0), continued beyond 700 nm by the most
 similar of NIST's spectra (doi:10.6028/jres.122.026), with some of our physical model's for what neither holds.
-Prints come from randomly drawn inks. No measured ink or display is used, so those can judge the result.
+Prints come from randomly drawn inks, and from the patches of one inkjet printer that Doug Gray measured. No measured
+display is used.
 """
 
 import sys
 from pathlib import Path
 
 import numpy as np
-from measured_spectra import VISIBLE_NM, issa_faces, nist_skin
+from measured_spectra import VISIBLE_NM, issa_faces, issa_site_contrasts, nist_skin
 from sklearn.mixture import GaussianMixture
 
 from hsface.skin.materials import GRID_NM, MODEL_FILE
 from hsface.skin.model import skin_reflectance
 from hsface.skin.spectra import smooth_covariance
 
-RANK = 28
-COMPONENTS = {"measured skin": 6, "modelled skin": 2, "colour print": 6, "grey print": 2, "faithful print": 2}
-WEIGHTS = {
-    "measured skin": 0.95,
-    "modelled skin": 0.05,
-    "colour print": 0.5,
-    "faithful print": 0.1,
-    "grey print": 0.3,
-    "anything": 0.1,
+RANK = 32
+BAND_ERROR = 0.004  # what calibration and interpolation leave in each band
+COLOUR_ERROR = 0.02  # of a print, in each log channel
+INK_ERROR = 0.03  # how far real inks depart from the modelled ones
+# Each kind's number of components, and its weight among skin or among pictures.
+KINDS = {
+    "measured skin": (8, 0.97),
+    "modelled skin": (3, 0.03),
+    "colour print": (6, 0.25),
+    "grey print": (2, 0.15),
+    "toner": (2, 0.1),
+    "faithful print": (2, 0.1),
+    "inkjet colour": (5, 0.25),
+    "inkjet grey": (2, 0.1),
 }
+OTHER_MATERIALS_WEIGHT = 0.15
 EYE = np.exp(-0.5 * ((GRID_NM[:, None] - [590, 545, 450]) / [40, 38, 24]) ** 2)
 EYE /= EYE.sum(axis=0)
 # What even many inks get wrong: they lack blood's deep violet band, and level off in the far red.
@@ -59,12 +66,12 @@ def modelled_skin(count=1000):
     return np.log(
         skin_reflectance(
             GRID_NM,
-            melanin=0.03 * 20 ** draws[0],
-            blood=0.008 * 8 ** draws[1],
+            melanin=0.03 * 17 ** draws[0],
+            blood=0.01 * 7 ** draws[1],
             oxygen=0.4 + 0.6 * draws[2],
             water=0.5 + 0.3 * draws[3],
             scattering=1 + 2 * draws[4],
-            sheen=0.02 + 0.08 * draws[5],
+            sheen=0.025 + 0.05 * draws[5],
         )
     )
 
@@ -93,39 +100,101 @@ def printed(colour):
     return np.log(patches[np.linalg.norm(errors, axis=1).argmin()])
 
 
-def components(spectra, count):
-    """Without level, which the check ignores."""
-    mixture = GaussianMixture(count, reg_covar=2e-5, random_state=0).fit(
-        spectra - spectra[:, :31].mean(axis=1, keepdims=True)
+def toner():
+    """Carbon black is neutral, so only the paper's tint and its brightener show."""
+    brightener = rng.uniform(0, 0.15) * bump((432, 445), (10, 20)) - rng.random() * bump((370, 395), (12, 22))
+    tint = rng.normal(0, 0.15) * np.log(GRID_NM / 550) + rng.normal(0, 0.03) * bump((450, 700), (40, 100))
+    return tint + rng.integers(2) * brightener
+
+
+def inkjet_prints(folder, colours):
+    """Log reflectances of the measured patches that come nearest to these colours. Dyes clear up in the infrared."""
+    nm, *patches = np.loadtxt(folder / "inkjet.csv", delimiter=",")
+    patches = np.log([np.interp(GRID_NM, nm[nm <= 720], patch[nm <= 720]) for patch in patches])
+    distances = np.linalg.norm(colours[:, None] - np.log(np.exp(patches) @ EYE), axis=2)
+    nearest = distances.argsort(axis=1)[:, :5]
+    weights = rng.random(nearest.shape) / (np.take_along_axis(distances, nearest, axis=1) + 0.01)
+    mixed = np.einsum("nk,nkb->nb", weights / weights.sum(axis=1, keepdims=True), patches[nearest])
+    return mixed * (1 - rng.random((len(mixed), 1)) * np.clip((GRID_NM - 720) / 100, 0, 1))
+
+
+def in_colour(spectra, colours):
+    """Log spectra bent smoothly to these colours, as a printer's profile would have it."""
+    bends = np.array([np.interp(GRID_NM, [450, 545, 600], unit) for unit in np.eye(3)[::-1]])
+    for _ in range(2):
+        spectra = spectra + (colours - np.log(np.exp(spectra) @ EYE)) @ np.linalg.inv(bends @ EYE) @ bends
+    return spectra
+
+
+def components(spectra, kind):
+    """(weight, mean, covariance, band error, is skin) for each, without level, which the check ignores."""
+    count, weight = KINDS[kind]
+    levelled = spectra - spectra[:, : len(VISIBLE_NM)].mean(axis=1, keepdims=True)
+    mixture = GaussianMixture(count, reg_covar=1e-5, max_iter=500, random_state=0).fit(levelled)
+    unmodelled = INK_ERROR**2 * smooth_covariance(GRID_NM, 16) * kind.endswith("print")
+    return [
+        (weight * share, mean, covariance + unmodelled, BAND_ERROR, "skin" in kind)
+        for share, mean, covariance in zip(
+            mixture.weights_, mixture.means_, mixture.covariances_, strict=True
+        )
+    ]
+
+
+def other_materials(mean):
+    """A screen's narrow primaries, like any other material, are far from skin in no particular direction."""
+    return [
+        (OTHER_MATERIALS_WEIGHT / 3, mean, size**2 * smooth_covariance(GRID_NM, 20), size**2, False)
+        for size in (0.1, 0.25, 0.7)
+    ]
+
+
+def own_skin(folder, skin):
+    """How one person's skin may differ from their enrolled capture's: as their own sites do, or rarely as anyone's."""
+    contrasts = issa_site_contrasts(folder)
+    contrasts = np.hstack(
+        [contrasts, contrasts[:, -1:] * np.linspace(1, 0.3, len(GRID_NM) - len(VISIBLE_NM))]
     )
-    return list(zip(mixture.weights_, mixture.means_, mixture.covariances_, strict=True))
+    sites, people = contrasts.T @ contrasts / len(contrasts), 2 * np.cov(skin.T)
+    spreads = {0.7: 0.3 * sites + 0.01 * people, 0.27: 1.2 * sites + 0.05 * people, 0.03: people}
+    return [
+        (weight, np.zeros(len(GRID_NM)), covariance, BAND_ERROR, True)
+        for weight, covariance in spreads.items()
+    ]
 
 
-def main(folder):
-    skin = measured_skin(folder)
-    colours = np.log(np.exp(skin[rng.integers(len(skin), size=3000)]) @ EYE)
-    samples = {
-        "measured skin": skin,
-        "modelled skin": modelled_skin(),
-        "colour print": np.array([printed(colour + rng.normal(0, 0.05, 3)) for colour in colours]),
-        "grey print": np.array([printed(colour[1] + rng.normal(0, 0.03, 3)) for colour in colours[:1000]]),
-        "faithful print": skin + rng.uniform(0.9, 1.6, (len(skin), 1)) * INK_MARK,
-    }
-    fitted = {kind: components(spectra, COMPONENTS[kind]) for kind, spectra in samples.items()}
-    # A screen's narrow primaries, like any other material, are far from skin in no particular direction.
-    fitted["anything"] = [
-        (0.5, skin.mean(axis=0), size**2 * smooth_covariance(GRID_NM, 14)) for size in (0.15, 0.6)
-    ]
-    rows = [
-        (WEIGHTS[kind] * weight, *rest, "skin" in kind) for kind in fitted for weight, *rest in fitted[kind]
-    ]
-    weights, means, covariances, is_skin = map(np.array, zip(*rows, strict=True))
+def as_arrays(rows, prefix):
+    weights, means, covariances, band_errors, is_skin = map(np.array, zip(*rows, strict=True))
+    weights[~is_skin] /= weights[~is_skin].sum()
     variances, axes = np.linalg.eigh(covariances)
     factors = (axes * np.sqrt(np.maximum(variances, 0))[:, None])[..., -RANK:]
-    np.savez_compressed(
-        MODEL_FILE, weights=weights, means=means.astype("f4"), factors=factors.astype("f4"), is_skin=is_skin
-    )
+    arrays = {"weights": weights, "means": means, "band_errors": band_errors}
+    arrays = {name: array.astype(np.float32) for name, array in arrays.items()}
+    arrays |= {"factors": factors.astype(np.float16), "is_skin": is_skin}
+    return {f"{prefix}_{name}": array for name, array in arrays.items()}
+
+
+def fit(folder, with_inkjet=True):
+    """The arrays of the model's file."""
+    skin = measured_skin(folder)
+    colours = np.log(np.exp(skin) @ EYE) + rng.normal(0, COLOUR_ERROR, (len(skin), 3))
+    greys = colours[:, 1:2] + rng.normal(0, COLOUR_ERROR, (len(skin), 3))
+    pictures = {
+        "colour print": in_colour(np.array([printed(colour) for colour in colours]), colours),
+        "grey print": in_colour(np.array([printed(grey) for grey in greys]), greys),
+        "toner": np.array([toner() for _ in skin]),
+        "faithful print": skin + rng.uniform(0.9, 1.6, (len(skin), 1)) * INK_MARK,
+    }
+    if with_inkjet:
+        pictures["inkjet colour"] = in_colour(inkjet_prints(folder, colours), colours)
+        pictures["inkjet grey"] = in_colour(inkjet_prints(folder, greys), greys)
+    anyone = components(skin, "measured skin") + components(modelled_skin(), "modelled skin")
+    own = own_skin(folder, skin)
+    for kind, spectra in pictures.items():
+        anyone += components(spectra, kind)
+        own += components(spectra - skin, kind)
+    anyone, own = anyone + other_materials(skin.mean(axis=0)), own + other_materials(0 * GRID_NM)
+    return as_arrays(anyone, "anyone") | as_arrays(own, "own")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    np.savez_compressed(MODEL_FILE, **fit(Path(sys.argv[1])))

@@ -2,6 +2,7 @@
 
 import csv
 from collections import defaultdict
+from itertools import combinations
 
 import numpy as np
 
@@ -11,12 +12,22 @@ FACE_SITES = ("forehead", "cheek", "chin")
 
 def issa_faces(folder):
     """Each person's group, and the geometric mean of their facial sites at 400-700 nm."""
+    sites = _issa_sites(folder)
+    return np.array([group for group, _ in sites]), np.exp([np.mean(own, axis=0) for own in sites.values()])
+
+
+def issa_site_contrasts(folder):
+    """The log ratios between each two facial sites of one person."""
+    return np.array([a - b for own in _issa_sites(folder).values() for a, b in combinations(own, 2)])
+
+
+def _issa_sites(folder):
     sites = defaultdict(list)
     with (folder / "issa_skin.csv").open(newline="") as file:
         for person, group, site, *values in list(csv.reader(file))[1:]:
             if site in FACE_SITES:
                 sites[group, person].append(np.log(np.array(values, float)))
-    return np.array([group for group, _ in sites]), np.exp([np.mean(own, axis=0) for own in sites.values()])
+    return sites
 
 
 def nist_skin(folder, nm):

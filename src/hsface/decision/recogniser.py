@@ -86,17 +86,19 @@ class Recogniser:
             return Identification.of_failure(
                 probe.label, examination.status, str(examination), quality=probe.quality
             )
-        skin = self.skin_check(probe.skin, examination.best) if self.method.skin_check else SkinVerdict()
+        scores, evidence = examination.comparison.scores, examination.evidence
+        person = examination.best if claim is None else claim
+        standing = standing_of(person, evidence, self.people, is_search=claim is None)
+        unmet = standing.unmet(point, ranks_first=person == examination.best)
+
+        skin = SkinVerdict()
+        if self.method.skin_check:
+            skin = self.skin_check(probe.skin, examination.best, would_match=unmet is None)
         known: dict[str, Any] = {"quality": probe.quality, "skin": skin.status, "skin_score": skin.score}
         if skin.status == "failed":
             return Identification.of_failure(
                 probe.label, "not_skin", f"{probe.label}: {skin.reason}", **known
             )
-
-        scores, evidence = examination.comparison.scores, examination.evidence
-        person = examination.best if claim is None else claim
-        standing = standing_of(person, evidence, self.people, is_search=claim is None)
-        unmet = standing.unmet(point, ranks_first=person == examination.best)
         if (
             unmet is None
             and skin.status == "unchecked"

@@ -8,13 +8,21 @@ import numpy as np
 
 from hsface.skin.reference import MIN_BANDS, Reference
 from hsface.skin.sample import SkinSample
+from hsface.skin.spectra import Wavelengths
 
 SkinStatus = Literal["passed", "failed", "unchecked"]
 
-_MIN_LOG_RATIO = -1.0  # of skin to picture; scores are counted from here
-_ENROLMENT_LENIENCY = 2.5  # someone watches an enrolment, and a refusal there shuts a person out for good
+# The log likelihood ratios of skin to picture that pass, chosen on simulated cubes of measured skin and ink.
+_MIN_AS_ANYONE = -4.0
+_MIN_AS_PERSON = -2.0
+_FEW_BANDS, _MIN_AS_PERSON_WITH_FEW_BANDS = 12, 2.5  # few bands can miss ink's marks, so skin has to be shown
+_ENROLMENT_LENIENCY = 2.0  # someone watches an enrolment, and a refusal there shuts a person out
 _MAX_SAMPLES = 200  # of one camera, which is plenty for a median
-_PICTURE = "the face's spectra are not those of skin: it looks like a print or a screen"
+_MAX_OWN_SAMPLES = 5
+_PICTURE = (
+    "the face's spectra are not those of skin under the gallery's lamp: it looks like a print or a screen "
+    "(if it is a person under another lamp, calibrate with --white)"
+)
 _OTHER_LAMP = (
     "the whole scene's spectra differ from the gallery's, so the lamp or the camera seems to have changed: "
     "use the gallery's lamp, or calibrate with --white both at enrolment and now"
@@ -42,11 +50,7 @@ class SkinCheck:
                 self._by_person.setdefault(owner, []).append(sample)
                 by_camera.setdefault(sample.camera, []).append((sample, owner))
         references = (_reference_of(group[:: 1 + len(group) // _MAX_SAMPLES]) for group in by_camera.values())
-        self._references = [
-            reference
-            for reference in references
-            if _n_usable(reference, reference.wavelengths, reference.n_bands)
-        ]
+        self._references = [reference for reference in references if _n_usable(reference, reference.camera)]
 
     @property
     def applies(self) -> bool:
@@ -54,31 +58,41 @@ class SkinCheck:
         return bool(self._references)
 
     def __call__(
-        self, sample: SkinSample | None, likely_person: Hashable = None, *, leniency: float = 0
+        self,
+        sample: SkinSample | None,
+        nearest: Hashable = None,
+        *,
+        would_match: bool = False,
+        leniency: float = 0,
     ) -> SkinVerdict:
+        """Any face must pass as anyone's skin. One that would match the `nearest` person must pass as theirs too."""
         if sample is None:
             return SkinVerdict(
                 reason="its skin cannot be checked, since it is a photograph or shows no bare skin"
             )
         reference = max(
             self._references,
-            key=lambda known: (
-                (known.wavelengths, known.n_bands) == sample.camera,
-                _n_usable(known, *sample.camera),
-            ),
+            key=lambda known: (known.camera == sample.camera, _n_usable(known, sample.camera)),
             default=None,
         )
         verdict = judge(reference, sample, leniency)
-        if reference and verdict.status == "failed":
-            # That person may have been enrolled under another lamp than most, and the probe with them.
-            own = [known for known in self._by_person.get(likely_person, ()) if known.camera == sample.camera]
-            under_other_lamp = [known for known in own if judge(reference, known).other_lamp]
-            if (
-                under_other_lamp
-                and (second := judge(Reference(under_other_lamp, 1), sample)).status == "passed"
-            ):
-                return second
-        return verdict
+        if reference is None or verdict.score is None:
+            return verdict
+        own = [known for known in self._by_person.get(nearest, ()) if known.camera == reference.camera]
+        own = own[-_MAX_OWN_SAMPLES:]
+        if verdict.status == "failed":
+            # Unless that person was enrolled under another lamp than most, and the probe is under it too.
+            own = [known for known in own if judge(reference, known).status == "failed"]
+            retry = judge(Reference(own, 1), sample) if own else verdict
+            verdict = retry if retry.status == "passed" else verdict
+        if verdict.status == "failed" or verdict.score is None or not (would_match and own):
+            return verdict
+
+        ratios = [ratio for known in own if (ratio := reference.score_as_person(sample, known)) is not None]
+        few_bands = _n_usable(reference, sample.camera) < _FEW_BANDS
+        score = max(ratios, default=np.inf) - (_MIN_AS_PERSON_WITH_FEW_BANDS if few_bands else _MIN_AS_PERSON)
+        score = round(min(score, verdict.score), 3)
+        return SkinVerdict("passed", score, "") if score >= 0 else _failure(reference, sample, score)
 
 
 class EnrolmentCheck:
@@ -106,11 +120,13 @@ def judge(reference: Reference | None, sample: SkinSample, leniency: float = 0) 
         return SkinVerdict(
             reason=f"its skin cannot be checked, since it shares under {MIN_BANDS} bands with the gallery"
         )
-    score = round(log_ratio - _MIN_LOG_RATIO, 3)
-    if score + leniency >= 0:
-        return SkinVerdict("passed", score, "")
+    score = round(log_ratio - _MIN_AS_ANYONE, 3)
+    return SkinVerdict("passed", score, "") if score + leniency >= 0 else _failure(reference, sample, score)
+
+
+def _failure(reference: Reference, sample: SkinSample, score: float) -> SkinVerdict:
     # Under another lamp, the face still shows blood's bands against its scene. A picture does not.
-    other_lamp = (reference.score(sample, against_scene=True) or 0) > 0
+    other_lamp = (reference.score_against_scene(sample) or 0) > 0
     return SkinVerdict("failed", score, _OTHER_LAMP if other_lamp else _PICTURE, other_lamp)
 
 
@@ -118,7 +134,7 @@ def _reference_of(captures: Sequence[tuple[SkinSample, Hashable]]) -> Reference:
     return Reference([sample for sample, _ in captures], len({owner for _, owner in captures}))
 
 
-def _n_usable(reference: Reference, wavelengths: tuple[float, ...] | None, n_bands: int) -> int:
-    """Zero if they are too few."""
-    count = len(reference.usable_bands((wavelengths, n_bands))[0])
+def _n_usable(reference: Reference, camera: tuple[Wavelengths, int]) -> int:
+    """The number of bands on which that camera can be checked, or zero if they are too few."""
+    count = len(reference.usable_bands(camera)[0])
     return count if count >= MIN_BANDS else 0

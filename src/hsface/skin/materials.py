@@ -1,11 +1,13 @@
 """Is a spectrum skin or a picture of it? Mixtures of log reflectance for both, at any camera's bands.
 
-benchmarks/fit_skin.py fits them: skin from measurements, and prints from modelled inks.
+benchmarks/fit_skin.py fits two. "anyone" is of the spectra themselves. "own" is of their ratio to one person's
+enrolled spectrum, for that person and for a picture of them.
 """
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +19,6 @@ GRID_NM = np.arange(400.0, 1001, 10)
 
 _DEGREES_OF_FREEDOM = 12  # each component is a Student's t, since real skin has outliers
 _LAMP_TILT = 0.1  # how far the lamp's colour may drift from the gallery's
-_BAND_ERROR = 0.004  # what calibration and interpolation leave in each band
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +46,8 @@ class Materials:
     def log_likelihoods(self, reflectance: np.ndarray, uncertainty: np.ndarray) -> tuple[float, float]:
         """Of skin and of a picture, for a log reflectance that is known up to the covariance `uncertainty`."""
         n_bands = len(reflectance)
-        covariances = self.covariances + uncertainty + _BAND_ERROR**2 * np.eye(n_bands)
-        covariances += lamp_covariance(self.wavelengths, n_bands, level=5, tilt=_LAMP_TILT)
+        covariances = self.covariances + uncertainty
+        covariances += lamp_covariance(self.wavelengths, n_bands, level=50, tilt=_LAMP_TILT)
         offsets = reflectance - self.means
         squares = (offsets * np.linalg.solve(covariances, offsets[..., None])[..., 0]).sum(axis=1)
         terms = np.log(self.weights) - np.linalg.slogdet(covariances)[1] / 2
@@ -57,11 +58,13 @@ class Materials:
 
 
 @lru_cache(maxsize=256)
-def materials_at(wavelengths: tuple[float, ...]) -> Materials:
+def materials_at(wavelengths: tuple[float, ...], model: Literal["anyone", "own"] = "anyone") -> Materials:
     """The wavelengths must lie within the grid."""
-    stored, resample = _stored(), interpolation_weights(GRID_NM, np.array(wavelengths))
+    stored = {name.removeprefix(f"{model}_"): array for name, array in _stored().items()}
+    resample = interpolation_weights(GRID_NM, np.array(wavelengths))
     factors = resample @ stored["factors"]
     covariances = factors @ factors.transpose(0, 2, 1)
+    covariances += stored["band_errors"][:, None, None] ** 2 * np.eye(len(wavelengths))
     return Materials(
         wavelengths, stored["means"] @ resample.T, covariances, stored["weights"], stored["is_skin"]
     )

@@ -13,7 +13,11 @@ MIN_BANDS = 6
 # The ranges that are tried for bands without wavelengths, in nm, and how many of the best are kept.
 _FIRST_NM, _LAST_NM = (400, 420, 450, 470, 500, 550, 650, 700), (620, 650, 680, 700, 720, 780, 850, 900, 1000)
 _MIN_RANGE_NM = 140
-_KEPT_RANGES = 6
+_OUTLIER = 3  # a capture this many times further from the median than most was taken under another lamp
+_KEPT_RANGES = 8
+_RANGE_CONFIDENCE = 0.5  # real lamps and filters are not smooth, so the fit of a range is taken with doubt
+_BACKDROP_CHANGE, _SCENE_BAND_ERROR = 0.3, 0.015  # in log reflectance, between the scenes of two captures
+_LIFT, _INDEPENDENT_SHARE = 1.3, 0.2
 _GUESSED_WAVELENGTH_ERROR = (
     0.012  # in log reflectance, of a band that lies some nm from where it is taken to be
 )
@@ -21,17 +25,15 @@ _INSTRUMENT_SHARE = 0.05  # of the variance among people: what no number of enro
 
 
 class Reference:
-    """The median log spectra of some people's captures with one camera."""
+    """The typical log spectra of some people's captures with one camera."""
 
     def __init__(self, samples: Sequence[SkinSample], n_people: float) -> None:
-        self.wavelengths, self.n_bands = samples[0].camera
-        self.skin = np.median([sample.values for sample in samples], axis=0)
+        self.camera = self.wavelengths, self.n_bands = samples[0].camera
+        self.skin = _typical([sample.values for sample in samples])
         self.variances = np.median([sample.variances for sample in samples], axis=0)
         scenes = [sample.scene for sample in samples if not np.isnan(sample.scene[0])]
-        self.scene = np.median(scenes, axis=0) if scenes else None
-        self.share_of_people = (
-            1 if n_people < 3 else 1.4
-        ) / n_people + _INSTRUMENT_SHARE  # a median is noisier
+        self.scene = _typical(scenes) if scenes else None
+        self.share_of_people = 1 / n_people + _INSTRUMENT_SHARE
         self._ranges = self._likely_ranges() if self.wavelengths is None and self.n_bands >= MIN_BANDS else []
 
     @classmethod
@@ -51,37 +53,55 @@ class Reference:
         inside = (nm > GRID_NM[0] - 5) & (nm < GRID_NM[-1] + 5)
         return indices[inside], resample[inside]
 
-    def score(self, sample: SkinSample, *, against_scene: bool = False) -> float | None:
-        """The log likelihood ratio of skin to picture, or None with too few bands.
-
-        With `against_scene`, each side's own scene stands in for its lamp, which is far less exact.
-        """
+    def score(self, sample: SkinSample) -> float | None:
+        """The log likelihood ratio of anyone's skin to a picture, or None with too few bands."""
         bands, resample = self.usable_bands(sample.camera)
         variances = resample @ sample.variances + self.variances[bands] * min(self.share_of_people, 1)
-        if (variances < 1).sum() < MIN_BANDS:  # a dead band has a variance of 100
+        return self._log_ratio(sample, resample @ sample.values - self.skin[bands], variances)
+
+    def score_against_scene(self, sample: SkinSample) -> float | None:
+        """The same, with each side's own scene standing in for its lamp, which is far less exact."""
+        if self.scene is None or np.isnan(sample.scene[0]):
             return None
-        difference = resample @ sample.values - self.skin[bands]
-        if against_scene:
-            if self.scene is None or np.isnan(sample.scene[0]):
-                return None
-            difference, variances = (
-                difference - resample @ sample.scene + self.scene[bands],
-                4 * variances + 0.015**2,
-            )
-        # Clipping lifts all the dim bands together, and in the violet that would look like ink.
-        lift = 3 * np.sqrt(np.minimum(variances, 0.25))
+        bands, resample = self.usable_bands(sample.camera)
+        difference = resample @ (sample.values - sample.scene) - (self.skin - self.scene)[bands]
+        variances = 4 * (resample @ sample.variances + self.variances[bands]) + _SCENE_BAND_ERROR**2
+        return self._log_ratio(sample, difference, variances, backdrop=_BACKDROP_CHANGE)
+
+    def score_as_person(self, sample: SkinSample, own: SkinSample) -> float | None:
+        """Of one person's skin to a picture of them, given a capture of theirs with this camera. It is the sharper."""
+        bands, resample = self.usable_bands(sample.camera)
+        variances = resample @ sample.variances + own.variances[bands]
+        return self._log_ratio(
+            sample, resample @ sample.values - own.values[bands], variances, as_person=True
+        )
+
+    def _log_ratio(
+        self,
+        sample: SkinSample,
+        difference: np.ndarray,
+        variances: np.ndarray,
+        *,
+        backdrop: float = 0,
+        as_person: bool = False,
+    ) -> float | None:
+        is_dead = variances >= 1  # a dead band has a variance of 100
+        if (~is_dead).sum() < MIN_BANDS:
+            return None
+        # Most of a dim or glaring band's error comes from clipping, which moves neighbouring bands together.
+        lift = _LIFT * np.sqrt(np.where(is_dead, 0, variances))
+        noise = np.outer(lift, lift) * smooth_covariance(np.linspace(0, 1, len(lift)), 0.3)
+        noise += np.diag(np.where(is_dead, 1, _INDEPENDENT_SHARE) * variances)
+        wavelength_error = 0 if self.wavelengths or sample.wavelengths else _GUESSED_WAVELENGTH_ERROR
         likelihoods = []
-        for log_prior, materials in self._hypotheses(bands, sample):
-            uncertainty = (
-                self.share_of_people * materials.skin_covariance + np.diag(variances) + np.outer(lift, lift)
-            )
-            if against_scene:
-                uncertainty += materials.smooth(0.3, 90)
-            if self.wavelengths is None and sample.wavelengths is None:
-                uncertainty += materials.smooth(_GUESSED_WAVELENGTH_ERROR, 15)
-            likelihoods.append(
-                log_prior + np.array(materials.log_likelihoods(difference + materials.skin_mean, uncertainty))
-            )
+        for log_prior, anyone in self._hypotheses(self.usable_bands(sample.camera)[0], sample):
+            uncertainty = noise + anyone.smooth(backdrop, 90) + anyone.smooth(wavelength_error, 15)
+            if as_person:
+                pair = materials_at(anyone.wavelengths, "own").log_likelihoods(difference, uncertainty)
+            else:
+                uncertainty += self.share_of_people * anyone.skin_covariance
+                pair = anyone.log_likelihoods(difference + anyone.skin_mean, uncertainty)
+            likelihoods.append(log_prior + np.array(pair))
         of_skin, of_picture = np.logaddexp.reduce(likelihoods, axis=0)
         return float(of_skin - of_picture)
 
@@ -98,7 +118,13 @@ class Reference:
                 materials = materials_at(tuple(np.linspace(first, last, self.n_bands)))
                 position = np.linspace(0, 1, self.n_bands)
                 lamp = 0.5**2 * smooth_covariance(position, 0.5) + 0.02**2 * np.eye(self.n_bands)
-                ranges.append(
-                    (materials.log_likelihoods(self.skin, lamp + np.diag(self.variances))[0], materials)
-                )
+                fit = materials.log_likelihoods(self.skin, lamp + np.diag(self.variances))[0]
+                ranges.append((_RANGE_CONFIDENCE * fit, materials))
         return sorted(ranges, key=lambda pair: -pair[0])[:_KEPT_RANGES]
+
+
+def _typical(spectra: Sequence[np.ndarray]) -> np.ndarray:
+    """The mean of the spectra whose shape is near the median's. A median itself would jump between people."""
+    shapes = np.array(spectra) - np.mean(spectra, axis=1, keepdims=True)
+    roughness = np.abs(np.diff(shapes - np.median(shapes, axis=0), axis=1)).sum(axis=1)
+    return shapes[roughness <= _OUTLIER * np.median(roughness) + 1e-6].mean(axis=0)
