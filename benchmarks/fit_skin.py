@@ -29,7 +29,7 @@ KINDS = {
     "modelled skin": (3, 0.03),
     "colour print": (6, 0.25),
     "grey print": (2, 0.15),
-    "toner": (2, 0.1),
+    "toner": (4, 0.1),
     "faithful print": (2, 0.1),
     "inkjet colour": (5, 0.25),
     "inkjet grey": (2, 0.1),
@@ -187,11 +187,14 @@ def fit(folder, with_inkjet=True):
     if with_inkjet:
         pictures["inkjet colour"] = in_colour(inkjet_prints(folder, colours), colours)
         pictures["inkjet grey"] = in_colour(inkjet_prints(folder, greys), greys)
-    anyone = components(skin, "measured skin") + components(modelled_skin(), "modelled skin")
+    modelled = modelled_skin()
+    anyone = components(skin, "measured skin") + components(modelled, "modelled skin")
     own = own_skin(folder, skin)
     for kind, spectra in pictures.items():
         anyone += components(spectra, kind)
         own += components(spectra - skin, kind)
+    # A neutral print differs least from the darkest skin, of which the measurements hold little.
+    own += components(pictures["toner"][: len(modelled)] - modelled, "toner")
     anyone, own = anyone + other_materials(skin.mean(axis=0)), own + other_materials(0 * GRID_NM)
     return as_arrays(anyone, "anyone") | as_arrays(own, "own")
 

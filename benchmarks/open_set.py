@@ -11,13 +11,12 @@ import pickle
 import sys
 from collections import defaultdict
 from dataclasses import astuple
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 import fit_texture
 import numpy as np
 from cells import SIZES, Cell, Table, galleries
+from dlib_pipeline import dlibs_own
 from photo_sets import CONDITIONS, SETS, extract, photos
 
 import hsface
@@ -32,29 +31,6 @@ SIDE_LIT = ("leftlight", "rightlight")
 
 def may_be_enrolled(photo):
     return photo.is_enrolled or photo.path.stem in SIDE_LIT
-
-
-@cache
-def dlib_models(weights):
-    import dlib
-
-    package = Path(find_spec("face_recognition_models").origin).parent
-    landmarks = dlib.shape_predictor(str(package / "models" / "shape_predictor_5_face_landmarks.dat"))
-    return dlib.get_frontal_face_detector(), landmarks, dlib.face_recognition_model_v1(weights)
-
-
-def dlibs_own(job):
-    """Its detector, its five landmarks and its network. NaN where it finds no face."""
-    weights, photo = job
-    detect, landmarks, network = dlib_models(weights)
-    data = photo.read().data
-    picture = np.ascontiguousarray(np.broadcast_to(data, (*data.shape[:2], 3)))
-    boxes = detect(picture, 0) or detect(picture, 1) or detect(picture, 2)
-    if not boxes:
-        return np.full(128, np.nan)
-    return np.array(
-        network.compute_face_descriptor(picture, landmarks(picture, max(boxes, key=lambda b: b.area())))
-    )
 
 
 def extract_all(data, weights):
@@ -143,9 +119,8 @@ def print_table(cells):
 def print_summary(rates):
     strangers = {key: rate.strangers_identified for key, rate in rates.items()}
     worst = max(strangers, key=strangers.get)
-    print(
-        f"Strangers in {len(rates)} cells: mean {np.mean(list(strangers.values())):.2f}, worst {strangers[worst]:.1f} {worst[1:]}"
-    )
+    mean = np.mean(list(strangers.values()))
+    print(f"Strangers in {len(rates)} cells: mean {mean:.2f}, worst {strangers[worst]:.1f} {worst[1:]}")
     lowest = {
         name: min(r.rightly_identified for key, r in rates.items() if key[1] == name) for name in SETS[:3]
     }

@@ -44,6 +44,23 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numpy", "cv2", "scipy", "sklearn", "numba", "matplotlib"}
 
 
+def test_a_one_off_identify_imports_nothing_that_it_does_not_use(gallery, samples):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "hsface",
+        "identify",
+        gallery,
+        samples / "s5" / "4.pgm",
+    ]
+    run = subprocess.run(command, capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "match s5" in run.stdout
+    assert not imported & {"scipy", "sklearn", "numba", "matplotlib", "huggingface_hub", "loky", "fastapi"}
+
+
 def test_the_life_of_a_gallery(gallery, samples, cli):
     known, stranger = samples / "s5" / "4.pgm", samples / "s10" / "1.pgm"
     first, second = cli("identify", gallery, known, stranger, "--json", "--top", 1).records

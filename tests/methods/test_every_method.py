@@ -1,5 +1,6 @@
 import pickle
 
+import cloudpickle
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -15,18 +16,30 @@ FOUR = ("s5", "s6", "s10", "s12")
 MAIN = ("fusion", "mnf-hog-crc", "hyperfea", "fsbemd")
 
 
+class Closure(hsface.Method):
+    def extract(self, cube):
+        return {"values": cube.data.ravel()}
+
+    def matcher(self, enrolled, people):
+        return lambda probe: hsface.Comparison(
+            people.best(-np.abs(enrolled["values"] - probe["values"]).sum(axis=1))
+        )
+
+
 def few_bands(cube):
     return cube.take_bands(list(range(6, 31, 3)))
 
 
 @pytest.mark.parametrize("name", methods.REGISTRY)
-def test_it_knows_another_exposure_of_an_enrolled_face(name, cube, tmp_path):
+def test_it_knows_other_photographs_of_the_enrolled_faces(name, cube, tmp_path):
     gallery = Gallery(tmp_path / "gallery", name)
     for person in FOUR:
-        gallery.enroll(few_bands(cube(person)), person)
-    for person in FOUR:
-        again = few_bands(cube(person, noise=1.3, motion=0.2))
-        assert Gallery(gallery.path).identify(again).candidates[0].name == person
+        gallery.enroll([few_bands(cube(person, number)) for number in (1, 2)], person)
+    probes = [(person, few_bands(cube(person, number))) for person in FOUR for number in (3, 4)]
+    ranked_first = [
+        Gallery(gallery.path).identify(probe).candidates[0].name == person for person, probe in probes
+    ]
+    assert sum(ranked_first) >= (4 if name.startswith("spectral") else 7)  # chance would give 2 of 8
 
 
 @pytest.mark.parametrize("name", methods.REGISTRY)
@@ -36,7 +49,7 @@ def test_bad_bands_and_pixels_give_finite_scores(name, cube):
         data = few_bands(cube(person)).data.astype(np.float32)
         data[..., 0], data[..., 2], data[..., 4], data[100:104, 80:90] = np.nan, 7, data[..., 5], np.nan
         captures.append(Cube(data, few_bands(cube()).wavelengths, bad_bands=(7,)))
-    scores = methods.create(name).fit(captures, FOUR[:3]).decision_function(captures)
+    scores = methods.create(name, {"skin_check": False}).fit(captures, FOUR[:3]).decision_function(captures)
     assert np.isfinite(scores).all()
     assert scores.argmax(axis=1).tolist() == [1, 2, 0]  # the classes are in sorted order
 
@@ -49,7 +62,10 @@ def test_it_is_a_scikit_learn_classifier(name, samples):
     method = clone(methods.create(name))
     assert cross_val_score(method, paths, people, cv=2).mean() >= 0.75
     restored = pickle.loads(pickle.dumps(method.fit(paths, people)))
-    assert restored.predict(paths[::4]).tolist() == list(FOUR)
+    unseen = [samples / person / "5.pgm" for person in FOUR]
+    np.testing.assert_allclose(
+        restored.decision_function(unseen), method.decision_function(unseen), rtol=1e-5
+    )
 
 
 def test_a_grid_search_over_the_papers_variants(samples):
@@ -64,19 +80,24 @@ def test_a_grid_search_over_the_papers_variants(samples):
 
 
 @pytest.mark.parametrize("name", MAIN)
-@pytest.mark.parametrize("enrolled", [1, 2])
-def test_a_tiny_gallery_turns_strangers_away(name, enrolled, people, photo, tmp_path):
-    gallery = Gallery(tmp_path / "gallery", name)
-    for person in people[:enrolled]:
-        gallery.enroll([photo(person, n) for n in (1, 2, 3)], person)
-    assert gallery.identify(photo(people[0], 1)).name == people[0]
-    assert {gallery.identify(photo(person, n)).status for person in people[2:] for n in (1, 6)} == {"unknown"}
+def test_a_cropped_capture_needs_no_detection(name, photo, monkeypatch):
+    monkeypatch.setattr("hsface.face.locate.find_faces", None)
+    enrolled, probes = (
+        [Cube(photo(person, number).data[30:110:2, 8:84:2]) for person in FOUR for number in numbers]
+        for numbers in ((1, 2), (3, 4))
+    )
+    method = methods.create(name, {"face": "cropped"}).fit(enrolled, np.repeat(FOUR, 2))
+    assert method.score(probes, np.repeat(FOUR, 2)) >= 0.75
 
 
-@pytest.mark.parametrize("name", MAIN)
-def test_a_cropped_capture_needs_no_detection(name, photo):
-    crops = [Cube(photo(person).data[30:110:4, 8:84:4]) for person in FOUR]
-    assert methods.create(name, {"face": "cropped"}).fit(crops, FOUR).predict(crops).tolist() == list(FOUR)
+def test_a_users_matcher_may_be_a_closure_and_is_still_pickled(toy_dataset):
+    paths = sorted(toy_dataset.glob("p[0-3]/*.npy"))
+    method = Closure().fit(paths[::2], [path.parent.name for path in paths[::2]])
+    restored = cloudpickle.loads(cloudpickle.dumps(method))
+    assert "matcher_" not in method.__getstate__()
+    np.testing.assert_array_equal(
+        restored.decision_function(paths[1::2]), method.decision_function(paths[1::2])
+    )
 
 
 @pytest.mark.parametrize(

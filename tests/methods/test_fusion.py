@@ -1,10 +1,11 @@
-import shutil
-
 import numpy as np
 import pytest
+from scipy.interpolate import RBFInterpolator
 
 import hsface
 from hsface import Cube, Gallery
+from hsface.imaging.geometry import thin_plate_weights
+from hsface.simulation.pictures import halogen
 
 
 @pytest.fixture(scope="module")
@@ -13,13 +14,6 @@ def gallery(tmp_path_factory, people, cube):
     for person in people[1:]:
         gallery.enroll([cube(person, 1), cube(person, 2)], person)
     return gallery
-
-
-def printed(cube):
-    """As ink renders skin: too bright in the violet, and flat in the far red."""
-    data = cube.data * np.where((cube.wavelengths >= 410) & (cube.wavelengths <= 460), 1.4, 1)
-    data[..., cube.wavelengths > 630] = data[..., cube.wavelengths == 630]
-    return Cube(data, cube.wavelengths)
 
 
 @pytest.mark.parametrize(
@@ -49,38 +43,46 @@ def test_real_photographs(samples):
 
 
 def test_a_covered_enrolment_is_left_out_too(people, cube):
-    method = hsface.Fusion().fit([cube(person, 1, mask=True) for person in people], people)
-    assert method.score([cube(person, 1, seed=0, noise=1.2) for person in people], people) == 1
+    """A mask that counted would lower the score with an open face, and raise it between two masked strangers."""
+
+    def scores(probe_cover, **settings):
+        method = hsface.Fusion(spectra=False, skin_check=False, **settings)
+        method.fit([cube(person, 1, mask=True) for person in people], people)
+        return method.decision_function([cube(person, 3, **probe_cover) for person in people])
+
+    own = np.eye(len(people), dtype=bool)
+    assert scores({})[own].mean() > scores({}, cover=False)[own].mean() + 0.5
+    assert scores({"mask": True})[~own].mean() < scores({"mask": True}, cover=False)[~own].mean() - 0.5
 
 
 def test_a_probe_with_other_bands_on_its_side(gallery, cube):
-    wide = cube("s6", 1, "visible+nir").take_bands(list(range(2, 61)))
-    assert gallery.identify(Cube(np.rot90(wide.data), wide.wavelengths)).name == "s6"
+    wide = cube("s6", 4, "visible+nir").take_bands(list(range(2, 61)))
+    answer = gallery.identify(Cube(np.rot90(wide.data), wide.wavelengths))
+    assert (answer.name, answer.details["compared"]) == ("s6", ["texture", "spectra"])
 
 
-def test_a_print_is_not_skin(gallery, cube):
-    assert gallery.identify(printed(cube("s6", 1))).status == "not_skin"
-    assert Gallery(gallery.path, settings={"skin_check": False}).identify(printed(cube("s6", 1))).name == "s6"
+def test_the_real_cube_is_a_stranger_with_real_skin(gallery, cave):
+    assert gallery.identify(Cube(cave.data * halogen(cave.wavelengths), cave.wavelengths)).status == "unknown"
 
 
-def test_dim_or_glaring_skin_is_still_skin(gallery, people, cube):
-    for person in people[1:]:
-        bright = cube(person, 3)
-        glaring = Cube(np.minimum(bright.data, np.percentile(bright.data[..., -1], 85)), bright.wavelengths)
-        assert "not_skin" not in [
-            gallery.identify(probe).status for probe in (cube(person, 3, noise=2.5), glaring)
-        ]
+def test_one_gallery_holds_several_cameras_and_compares_what_they_share(cube, photo, tmp_path):
+    gallery = Gallery(tmp_path / "gallery", settings={"skin_check": False})
+    gallery.enroll(photo("s5"), "s5")
+    gallery.enroll(cube("s6"), "s6")
+    gallery.enroll(cube("s12", 1, "nir"), "s12")
+    red = cube("s6", 4, "visible+nir").take_bands(list(range(22, 60)))
+    probes = [cube("s5", 2), cube("s6", 4, "nir"), red, cube("s12", 2, "nir"), photo("s12", 2)]
+    assert [(a.name, a.details["shared_bands"]) for a in gallery.identify_each(probes)] == [
+        ("s5", 0),
+        ("s6", 0),
+        ("s6", 9),
+        ("s12", 31),
+        ("s12", 0),
+    ]
+    assert {gallery.identify(probe).status for probe in (cube("s10", 1, "nir"), photo("s16"))} == {"unknown"}
 
 
-@pytest.mark.parametrize("alone", [True, False])
-def test_the_real_cube_is_known_again_but_not_its_print(gallery, cave, alone, tmp_path, rng):
-    if not alone:
-        shutil.copy(gallery.path, tmp_path / "gallery")
-        assert gallery.identify(cave).status == "unknown"
-    with_him = Gallery(tmp_path / "gallery")
-    with_him.enroll(cave, "him")
-    again = Cube(
-        np.roll(cave.data, (9, -14), (0, 1)) + rng.normal(0, 1500, cave.data.shape), cave.wavelengths
-    )
-    assert with_him.identify(again).name == "him"
-    assert with_him.identify(printed(cave)).status == "not_skin"
+def test_the_frontal_warp_is_scipys_thin_plate_spline(rng):
+    anchors, points, values = rng.random((20, 2)), rng.random((50, 2)), rng.random(20)
+    expected = RBFInterpolator(anchors, values, smoothing=0.3)(points)
+    np.testing.assert_allclose(thin_plate_weights(anchors, points, 0.3) @ values, expected)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hsface.skin.reference import MIN_BANDS, Reference
 from hsface.skin.sample import SkinSample
-from hsface.skin.spectra import Wavelengths
+from hsface.skin.spectra import Camera
 
 SkinStatus = Literal["passed", "failed", "unchecked"]
 
@@ -134,7 +134,7 @@ def _reference_of(captures: Sequence[tuple[SkinSample, Hashable]]) -> Reference:
     return Reference([sample for sample, _ in captures], len({owner for _, owner in captures}))
 
 
-def _n_usable(reference: Reference, camera: tuple[Wavelengths, int]) -> int:
+def _n_usable(reference: Reference, camera: Camera) -> int:
     """The number of bands on which that camera can be checked, or zero if they are too few."""
-    count = len(reference.usable_bands(camera)[0])
+    count = reference.usable_bands(camera).n_bands
     return count if count >= MIN_BANDS else 0

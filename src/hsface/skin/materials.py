@@ -59,7 +59,7 @@ class Materials:
 
 @lru_cache(maxsize=256)
 def materials_at(wavelengths: tuple[float, ...], model: Literal["anyone", "own"] = "anyone") -> Materials:
-    """The wavelengths must lie within the grid."""
+    """Beyond the grid, its ends are held."""
     stored = {name.removeprefix(f"{model}_"): array for name, array in _stored().items()}
     resample = interpolation_weights(GRID_NM, np.array(wavelengths))
     factors = resample @ stored["factors"]

@@ -7,7 +7,9 @@ import numpy as np
 
 from hsface.skin.materials import GRID_NM, Materials, materials_at
 from hsface.skin.sample import SkinSample
-from hsface.skin.spectra import Wavelengths, shared_bands, smooth_covariance
+from hsface.skin.spectra import Camera, SharedBands, shared_bands, smooth_covariance
+
+Pair = tuple[np.ndarray, np.ndarray]
 
 MIN_BANDS = 6
 # The ranges that are tried for bands without wavelengths, in nm, and how many of the best are kept.
@@ -39,52 +41,46 @@ class Reference:
     @classmethod
     def of_reflectance(cls, wavelengths: tuple[float, ...]) -> "Reference":
         """For captures that a white reference has already freed of their lamp."""
-        mean = materials_at(tuple(np.clip(wavelengths, GRID_NM[0], GRID_NM[-1]))).skin_mean
+        mean = materials_at(wavelengths).skin_mean
         return cls(
             [SkinSample(wavelengths, mean, np.zeros_like(mean), np.full_like(mean, np.nan))], n_people=5
         )
 
-    def usable_bands(self, camera: tuple[Wavelengths, int]) -> tuple[np.ndarray, np.ndarray]:
-        """Those of its bands that this camera shares and the model covers, and how to resample to them."""
-        indices, resample = shared_bands(*camera, self.wavelengths, self.n_bands)
-        if self.wavelengths is None:
-            return indices, resample
-        nm = np.array(self.wavelengths)[indices]
-        inside = (nm > GRID_NM[0] - 5) & (nm < GRID_NM[-1] + 5)
-        return indices[inside], resample[inside]
+    def usable_bands(self, camera: Camera) -> SharedBands:
+        """Those that this camera shares with the reference's, and that the model covers."""
+        return shared_bands(camera, self.camera, (GRID_NM[0] - 5, GRID_NM[-1] + 5))
 
     def score(self, sample: SkinSample) -> float | None:
         """The log likelihood ratio of anyone's skin to a picture, or None with too few bands."""
-        bands, resample = self.usable_bands(sample.camera)
-        variances = resample @ sample.variances + self.variances[bands] * min(self.share_of_people, 1)
-        return self._log_ratio(sample, resample @ sample.values - self.skin[bands], variances)
+        known_variances = self.variances * min(self.share_of_people, 1)
+        return self._log_ratio(sample.camera, (sample.values, self.skin), (sample.variances, known_variances))
 
     def score_against_scene(self, sample: SkinSample) -> float | None:
         """The same, with each side's own scene standing in for its lamp, which is far less exact."""
         if self.scene is None or np.isnan(sample.scene[0]):
             return None
-        bands, resample = self.usable_bands(sample.camera)
-        difference = resample @ (sample.values - sample.scene) - (self.skin - self.scene)[bands]
-        variances = 4 * (resample @ sample.variances + self.variances[bands]) + _SCENE_BAND_ERROR**2
-        return self._log_ratio(sample, difference, variances, backdrop=_BACKDROP_CHANGE)
+        spectra = sample.values - sample.scene, self.skin - self.scene
+        variances = 4 * sample.variances + _SCENE_BAND_ERROR**2, 4 * self.variances
+        return self._log_ratio(sample.camera, spectra, variances, backdrop=_BACKDROP_CHANGE)
 
     def score_as_person(self, sample: SkinSample, own: SkinSample) -> float | None:
         """Of one person's skin to a picture of them, given a capture of theirs with this camera. It is the sharper."""
-        bands, resample = self.usable_bands(sample.camera)
-        variances = resample @ sample.variances + own.variances[bands]
-        return self._log_ratio(
-            sample, resample @ sample.values - own.values[bands], variances, as_person=True
-        )
+        spectra, variances = (sample.values, own.values), (sample.variances, own.variances)
+        return self._log_ratio(sample.camera, spectra, variances, as_person=True)
 
     def _log_ratio(
         self,
-        sample: SkinSample,
-        difference: np.ndarray,
-        variances: np.ndarray,
+        camera: Camera,
+        spectra: Pair,
+        band_variances: Pair,
         *,
         backdrop: float = 0,
         as_person: bool = False,
     ) -> float | None:
+        """Each pair holds the probe's, and then the enrolled side's."""
+        wavelengths, from_probe, from_known = self.usable_bands(camera)
+        difference = from_probe @ spectra[0] - from_known @ spectra[1]
+        variances = from_probe @ band_variances[0] + from_known @ band_variances[1]
         is_dead = variances >= 1  # a dead band has a variance of 100
         if (~is_dead).sum() < MIN_BANDS:
             return None
@@ -92,9 +88,9 @@ class Reference:
         lift = _LIFT * np.sqrt(np.where(is_dead, 0, variances))
         noise = np.outer(lift, lift) * smooth_covariance(np.linspace(0, 1, len(lift)), 0.3)
         noise += np.diag(np.where(is_dead, 1, _INDEPENDENT_SHARE) * variances)
-        wavelength_error = 0 if self.wavelengths or sample.wavelengths else _GUESSED_WAVELENGTH_ERROR
+        wavelength_error = 0 if wavelengths else _GUESSED_WAVELENGTH_ERROR
         likelihoods = []
-        for log_prior, anyone in self._hypotheses(self.usable_bands(sample.camera)[0], sample):
+        for log_prior, anyone in [(0.0, materials_at(wavelengths))] if wavelengths else self._ranges:
             uncertainty = noise + anyone.smooth(backdrop, 90) + anyone.smooth(wavelength_error, 15)
             if as_person:
                 pair = materials_at(anyone.wavelengths, "own").log_likelihoods(difference, uncertainty)
@@ -104,11 +100,6 @@ class Reference:
             likelihoods.append(log_prior + np.array(pair))
         of_skin, of_picture = np.logaddexp.reduce(likelihoods, axis=0)
         return float(of_skin - of_picture)
-
-    def _hypotheses(self, bands: np.ndarray, sample: SkinSample) -> list[tuple[float, Materials]]:
-        if not (wavelengths := self.wavelengths or sample.wavelengths):
-            return self._ranges
-        return [(0.0, materials_at(tuple(np.clip(np.array(wavelengths)[bands], GRID_NM[0], GRID_NM[-1]))))]
 
     def _likely_ranges(self) -> list[tuple[float, Materials]]:
         """Evenly spaced bands over which the enrolled spectrum is most like skin under a smooth lamp."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hsface.skin.spectra import Wavelengths, as_wavelengths
+from hsface.skin.spectra import Camera, Wavelengths, as_wavelengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class SkinSample:
     scene: np.ndarray
 
     @property
-    def camera(self) -> tuple[Wavelengths, int]:
+    def camera(self) -> Camera:
         return self.wavelengths, len(self.values)
 
     @classmethod

@@ -24,14 +24,22 @@ ZONES = (
     regions.named("chin", "jaw", "mouth_corner"),
 )
 _MIN_PIXELS = 8
-_MAX_BAND_OFFSET_NM = 10  # blood's absorption bands are too narrow to interpolate any further
+_SAME_BAND_NM = 2.5
+_MAX_GAP_NM = 25  # blood's absorption bands are too narrow to interpolate across more
+
+Camera = tuple[Wavelengths, int]  # the number of bands tells apart those without wavelengths
 
 
 class SharedBands(NamedTuple):
-    """`weights @ spectrum` gives a source spectrum at the target's bands `indices`."""
+    """The bands that two cameras have in common, and for each the matrix that takes its spectra there."""
 
-    indices: np.ndarray
-    weights: np.ndarray
+    wavelengths: Wavelengths
+    from_first: np.ndarray
+    from_second: np.ndarray
+
+    @property
+    def n_bands(self) -> int:
+        return len(self.from_first)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,18 +90,24 @@ def zone_spectra(spectra: Spectra, visible: np.ndarray) -> Spectra:
 
 
 @lru_cache(maxsize=64)
-def shared_bands(source: Wavelengths, n_source: int, target: Wavelengths, n_target: int) -> SharedBands:
-    """The target camera's bands that the source camera also covers, and how to resample a spectrum to them.
+def shared_bands(first: Camera, second: Camera, within_nm: tuple[float, float] = (0, np.inf)) -> SharedBands:
+    """The coarser camera's bands, as far as the finer one covers them.
 
     Without wavelengths on both sides, the bands are taken to be the same if their number is.
     """
-    if source is None or target is None:
-        indices = np.arange(n_target if n_source == n_target else 0)
-        return SharedBands(indices, np.eye(n_source)[indices])
-    source_nm, target_nm = np.array(source), np.array(target)
-    indices = np.flatnonzero(np.abs(target_nm[:, None] - source_nm).min(axis=1) <= _MAX_BAND_OFFSET_NM)
-    indices = indices[(target_nm[indices] > source_nm[0] - 1) & (target_nm[indices] < source_nm[-1] + 1)]
-    return SharedBands(indices, interpolation_weights(source_nm, target_nm[indices]))
+    if first[1] == second[1] and (known := first[0] or second[0]) and not (first[0] and second[0]):
+        return shared_bands((known, first[1]), (known, first[1]), within_nm)
+    if first[0] is None or second[0] is None:
+        n_shared = first[1] if first[1] == second[1] else 0
+        return SharedBands(None, np.eye(first[1])[:n_shared], np.eye(second[1])[:n_shared])
+    first_nm, second_nm = np.array(first[0]), np.array(second[0])
+    coarser, finer = sorted((second_nm, first_nm), key=lambda nm: -round(np.ptp(nm) / max(len(nm) - 1, 1)))
+    nm = coarser[_covered(coarser, finer)]
+    nm = nm[(nm >= within_nm[0]) & (nm <= within_nm[1])]
+    return SharedBands(
+        tuple(nm.tolist()),
+        *(interpolation_weights(own, nm).reshape(-1, len(own)) for own in (first_nm, second_nm)),
+    )
 
 
 def as_wavelengths(nm: np.ndarray) -> Wavelengths:
@@ -133,6 +147,13 @@ def lamp_covariance(wavelengths: Wavelengths, n_bands: int, *, level: float, til
 def whitener(covariance: np.ndarray) -> np.ndarray:
     """W such that the length of `difference @ W` is the Mahalanobis distance."""
     return np.linalg.inv(np.linalg.cholesky(covariance)).T
+
+
+def _covered(wanted: np.ndarray, nm: np.ndarray) -> np.ndarray:
+    """Which wanted bands a camera has, or has close neighbours of on both sides."""
+    edges, above = np.r_[-np.inf, nm, np.inf], np.searchsorted(nm, wanted) + 1
+    is_own = np.abs(wanted[:, None] - nm).min(axis=1) <= _SAME_BAND_NM
+    return is_own | (edges[above] - edges[above - 1] <= _MAX_GAP_NM)
 
 
 def smooth_covariance(position: np.ndarray, length: float) -> np.ndarray:

@@ -6,7 +6,6 @@ from hsface.methods.comparison import Template
 from hsface.skin.spectra import (
     MAX_BANDS,
     Spectra,
-    Wavelengths,
     as_wavelengths,
     lamp_covariance,
     shared_bands,
@@ -70,25 +69,26 @@ class _Camera:
         """The mean over the zones that both show, or NaN, and the number of shared bands."""
         n_own = int(probe["n_bands"])
         own_wavelengths = as_wavelengths(probe["wavelengths"][:n_own])
-        bands, resample = shared_bands(own_wavelengths, n_own, self.wavelengths, self.n_bands)
-        if len(bands) < _MIN_SHARED_BANDS:
+        shared = shared_bands((own_wavelengths, n_own), (self.wavelengths, self.n_bands))
+        if shared.n_bands < _MIN_SHARED_BANDS:
             return np.full(len(self.captures), np.nan), 0
-        wavelengths: Wavelengths = self.wavelengths and tuple(self.wavelengths[band] for band in bands)
-        between = skin_covariance(wavelengths, len(bands))
-        within = _DAY_TO_DAY * between + np.diag(0.004**2 + self.noise[bands])
-        within += lamp_covariance(wavelengths, len(bands), level=30, tilt=0.06)
+        wavelengths, from_probe, from_enrolled = shared
+        between = skin_covariance(wavelengths, shared.n_bands)
+        within = _DAY_TO_DAY * between + np.diag(0.004**2 + from_enrolled @ self.noise)
+        within += lamp_covariance(wavelengths, shared.n_bands, level=30, tilt=0.06)
 
         squares = np.full(self.zones.shape[:2], np.nan)
         for zone in np.flatnonzero(~np.isnan(probe["spectra"][:-1, 0])):
-            whiten = whitener(within + np.diag(resample @ probe["variances"][zone, :n_own]))
+            whiten = whitener(within + np.diag(from_probe @ probe["variances"][zone, :n_own]))
             # A direction counts as far as people differ along it more than one person does.
             ratios, axes = np.linalg.eigh(whiten.T @ between @ whiten)
             gains = np.maximum(ratios, 0) / (ratios + 1)
-            spectrum = (resample @ probe["spectra"][zone, :n_own]).astype(np.float32)
-            differences = (self.zones[zone][:, bands] - spectrum) @ (whiten @ axes).astype(np.float32)
+            projection = whiten @ axes
+            differences = self.zones[zone] @ (from_enrolled.T @ projection).astype(np.float32)
+            differences -= from_probe @ probe["spectra"][zone, :n_own] @ projection
             squares[zone] = differences**2 @ gains / max(gains.sum(), 1)
         n_zones = (~np.isnan(squares)).sum(axis=0)
-        return np.where(n_zones, np.nansum(squares, axis=0) / np.maximum(n_zones, 1), np.nan), len(bands)
+        return np.where(n_zones, np.nansum(squares, axis=0) / np.maximum(n_zones, 1), np.nan), shared.n_bands
 
 
 def _padded(array: np.ndarray) -> np.ndarray:

@@ -1,0 +1,125 @@
+"""A small, seeded form of benchmarks/open_set.py, through the recogniser that galleries use."""
+
+import cv2
+import numpy as np
+import pytest
+
+import hsface
+from hsface import Cube, Gallery, methods
+from hsface.decision.recogniser import Recogniser
+from hsface.decision.rule import OperatingPoint
+from hsface.methods.extraction import Extractor
+from hsface.workers import Workers
+
+METHODS = [methods.create(name, {"embedder": None} if name == "fusion" else {}) for name in methods.REGISTRY]
+CONDITIONS = {
+    "plain": lambda picture: picture,
+    "blur": lambda picture: cv2.GaussianBlur(picture, (0, 0), 1.6),
+    "shadow": lambda picture: (picture[..., 0] * (0.68 + 0.32 * np.tanh(np.arange(-46, 46) / 5))).astype(
+        np.uint8
+    ),
+}
+
+
+def extract(chosen, captures):
+    """For each method, one result a capture."""
+    return list(zip(*Extractor(chosen, enrolling=True).run(captures, Workers()), strict=True))
+
+
+def matched(method, enrolled, probes):
+    """Whom each probe matches, by their index among the enrolled captures, or None."""
+    stacked = method.stack_enrolled([one.unwrap() for one in enrolled])
+    ids = range(len(enrolled))
+    recogniser = Recogniser(method, stacked, [f"{n:02}" for n in ids], [one.skin for one in enrolled], ids)
+    answers = [recogniser.answer(probe, recogniser.examine(probe), OperatingPoint()) for probe in probes]
+    return [answer.name and int(answer.name) for answer in answers]
+
+
+def stranger_rate(method, galleries):
+    """Over (enrolled, strangers) pairs."""
+    return np.mean([name is not None for pair in galleries for name in matched(method, *pair)])
+
+
+@pytest.fixture(scope="module")
+def sample_results(photo, people):
+    """{condition: for each method, each person's second photograph}, which no scale was fitted on."""
+    return {
+        name: extract(METHODS, [Cube(change(photo(person, 2).data)) for person in people])
+        for name, change in CONDITIONS.items()
+    }
+
+
+@pytest.mark.parametrize("index", range(len(METHODS)), ids=list(methods.REGISTRY))
+def test_strangers_who_share_a_condition_are_turned_away(index, sample_results):
+    method, plain = METHODS[index], sample_results["plain"][index]
+    for condition, results in sample_results.items():
+        own = results[index]
+        turns = [own[start:] + own[:start] for start in range(0, 13, 1 if method.name != "hyperfea" else 3)]
+        for size in (1, 2, 5):
+            assert stranger_rate(method, [(turn[:size], turn[size:]) for turn in turns]) <= 0.03, (
+                condition,
+                size,
+            )
+        newcomers = [((*plain[:6], own[n]), own[6:n] + own[n + 1 :]) for n in range(6, 13)]
+        assert stranger_rate(method, newcomers) <= 0.03, condition
+
+
+@pytest.mark.parametrize("with_dlib", [False, True])
+def test_fusion_on_another_studios_faces(with_dlib, shared, dlib_file):
+    method = hsface.Fusion(embedder=dlib_file if with_dlib else None).resolved()
+    yale = sorted(shared.glob("yale/*/normal.png"))[:12]
+    (normal,) = extract([method], yale)
+    happy, lit = (
+        [r for (r,) in Extractor([method]).run([p.with_stem(s) for p in yale])]
+        for s in ("happy", "leftlight")
+    )
+    assert matched(method, normal, happy) == list(range(12))
+    assert not with_dlib or sum(name == n for n, name in enumerate(matched(method, normal, lit))) >= 11
+    assert stranger_rate(method, [(normal[n : n + 4], lit[:n] + lit[n + 4 :]) for n in (0, 4, 8)]) == 0
+
+
+def test_a_newcomer_from_another_studio_is_not_everyone_from_there(shared):
+    (orl,), (canada,) = (
+        extract(METHODS[:1], sorted(shared.glob(p))[:30]) for p in ("orl/*/1.pgm", "canada/*/*.jpg")
+    )
+    assert stranger_rate(METHODS[0], [((*orl, canada[n]), canada[10:]) for n in range(10)]) <= 0.01
+
+
+def test_one_person_under_another_lamp_is_not_everyone_under_it(people, cube, tmp_path):
+    def under_lamp(person):
+        own = cube(person, 2)
+        return Cube(own.data * (1.3 + np.sin(own.wavelengths / 13)), own.wavelengths)
+
+    gallery = Gallery(tmp_path / "gallery", "hyperfea", settings={"skin_check": False, "align": "reference"})
+    for person in people[:5]:
+        gallery.enroll(cube(person, 1), person)
+    gallery.enroll(under_lamp(people[5]), "newcomer")
+    answers = [gallery.verify("newcomer", under_lamp(person)) for person in people[6:]]
+    assert {answer.unmet for answer in answers} == {"low_score"}
+
+
+def test_an_answer_says_why(photo, people, tmp_path):
+    gallery = Gallery(tmp_path / "gallery")
+    for person in people[1:]:
+        gallery.enroll([photo(person, 1), photo(person, 2)], person)
+    copy = Cube(np.roll(photo("s6", 2).data, 1, axis=1))
+    answer = gallery.identify(copy)
+    assert (answer.name, answer.capture) == ("s6", gallery.captures("s6")[1].id)
+    assert sum(answer.cues.values()) == pytest.approx(answer.likeness, abs=0.01)
+    assert answer.likeness > answer.needed
+    stranger = gallery.identify(photo(people[0], 1))
+    assert (stranger.unmet, stranger.likeness < stranger.needed) == ("low_score", True)
+    assert gallery.verify("s5", copy).status == "unknown"
+
+    gallery.enroll(Cube(photo("s6", 2).data + np.eye(112, 92, dtype=np.uint8)[..., None]), "twin")
+    answer = gallery.identify(photo("s6", 2))
+    assert (answer.status, answer.unmet) == ("unknown", "near_equal")
+    assert "s6" in answer.reason and "twin" in answer.reason
+
+
+def test_a_method_without_a_scale_needs_three_people(toy_dataset, toy_method, tmp_path):
+    gallery, probe = Gallery(tmp_path / "gallery", toy_method), toy_dataset / "p0" / "0.npy"
+    gallery.enroll([toy_dataset / "p0", toy_dataset / "p1"], jobs=1)
+    assert "needs 3 people" in gallery.identify(probe).reason
+    gallery.enroll(toy_dataset, jobs=1)
+    assert (gallery.identify(probe).name, gallery.identify(probe).capture) == ("p0", 1)
