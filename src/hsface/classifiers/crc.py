@@ -17,7 +17,8 @@ class Crc:
         self, samples: np.ndarray, people: People, *, dimensions: int = 500, ridge: float = 0.001
     ) -> None:
         self.people = people
-        self.mean = samples.mean(axis=0, dtype=np.float32)
+        # Two samples less their mean are each other's negative, and either explains a probe equally well.
+        self.mean = samples.mean(axis=0, dtype=np.float32) * (len(samples) > 2)
         self.axes = principal_axes(samples - self.mean, dimensions)
         self.columns = self.reduce(samples).T
         # (A'A + rI)^-1 A' equals A' (AA' + rI)^-1, and the second stays small as the gallery grows.

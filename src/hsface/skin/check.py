@@ -15,6 +15,7 @@ SkinStatus = Literal["passed", "failed", "unchecked"]
 # The log likelihood ratios of skin to picture that pass, chosen on simulated cubes of measured skin and ink.
 _MIN_AS_ANYONE = -4.0
 _MIN_AS_PERSON = -2.0
+_MIN_AS_LOOK_ALIKE = -14.0  # a live stranger is unlike the nearest person, but no more like a picture of them
 _FEW_BANDS, _MIN_AS_PERSON_WITH_FEW_BANDS = 12, 2.5  # few bands can miss ink's marks, so skin has to be shown
 _ENROLMENT_LENIENCY = 2.0  # someone watches an enrolment, and a refusal there shuts a person out
 _MAX_SAMPLES = 200  # of one camera, which is plenty for a median
@@ -65,7 +66,7 @@ class SkinCheck:
         would_match: bool = False,
         leniency: float = 0,
     ) -> SkinVerdict:
-        """Any face must pass as anyone's skin. One that would match the `nearest` person must pass as theirs too."""
+        """A face must pass as anyone's skin, and as the `nearest` person's: strictly so if it would match them."""
         if sample is None:
             return SkinVerdict(
                 reason="its skin cannot be checked, since it is a photograph or shows no bare skin"
@@ -85,12 +86,16 @@ class SkinCheck:
             own = [known for known in own if judge(reference, known).status == "failed"]
             retry = judge(Reference(own, 1), sample) if own else verdict
             verdict = retry if retry.status == "passed" else verdict
-        if verdict.status == "failed" or verdict.score is None or not (would_match and own):
+        if verdict.status == "failed" or verdict.score is None or not own:
             return verdict
 
         ratios = [ratio for known in own if (ratio := reference.score_as_person(sample, known)) is not None]
-        few_bands = _n_usable(reference, sample.camera) < _FEW_BANDS
-        score = max(ratios, default=np.inf) - (_MIN_AS_PERSON_WITH_FEW_BANDS if few_bands else _MIN_AS_PERSON)
+        minimum = (
+            _MIN_AS_PERSON_WITH_FEW_BANDS
+            if _n_usable(reference, sample.camera) < _FEW_BANDS
+            else _MIN_AS_PERSON
+        )
+        score = max(ratios, default=np.inf) - (minimum if would_match else _MIN_AS_LOOK_ALIKE)
         score = round(min(score, verdict.score), 3)
         return SkinVerdict("passed", score, "") if score >= 0 else _failure(reference, sample, score)
 
