@@ -34,9 +34,8 @@ def report(label, enrolled, probes):
         [bool(answer.candidates) and answer.candidates[0].name == person for answer, person in known]
     )
     right = np.mean([answer.name == person for answer, person in known])
-    print(
-        f"{label}: rank-1 {100 * rank1:.1f}, right matches {100 * right:.1f}, strangers {sum(strangers)} of {len(strangers)}"
-    )
+    rates = f"rank-1 {100 * rank1:.1f}, right matches {100 * right:.1f}"
+    print(f"{label}: {rates}, strangers {sum(strangers)} of {len(strangers)}")
 
 
 def other_pose(cube_path, folder):

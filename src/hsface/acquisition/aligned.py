@@ -30,6 +30,8 @@ class AlignedFace:
     ----------
     chip : Chip
         With neighbouring bands averaged if there are more than 40.
+    grey : ndarray of shape (192, 160)
+        The blend of the bands as a camera would show it, from 0 to 1.
     wavelengths : ndarray of shape (bands,) or None
     labels : ndarray of shape (192, 160)
         Each pixel's region, or -1.
@@ -40,15 +42,11 @@ class AlignedFace:
     """
 
     chip: Chip
+    grey: np.ndarray
     wavelengths: np.ndarray | None
     labels: np.ndarray
     spectra: Spectra
     visible: np.ndarray
-
-    @cached_property
-    def grey(self) -> np.ndarray:
-        """The blend of the bands as a camera would show it, from 0 to 1."""
-        return tone_map(self.chip.image)
 
     @property
     def visible_share(self) -> float:
@@ -74,8 +72,9 @@ def align(cube: Cube, face: Face, *, register: bool = True, find_covers: bool = 
     labels = regions.label_image(chip.landmarks, chip.valid.shape)
     spectra = region_spectra(chip, labels, cube.bad_bands)
     wavelengths = None if cube.wavelengths is None else as_wavelengths(cube.wavelengths)
-    visible = visible_regions(spectra, wavelengths, chip.presence) if find_covers else spectra.seen
-    return AlignedFace(chip, cube.wavelengths, labels, spectra, visible)
+    grey = tone_map(chip.image)
+    visible = visible_regions(spectra, wavelengths, chip.presence, grey) if find_covers else spectra.seen
+    return AlignedFace(chip, grey, cube.wavelengths, labels, spectra, visible)
 
 
 def edge_blur(grey_chip: np.ndarray) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hsface.face.chip import BROW
 from hsface.face.locate import OPEN_PRESENCE
 from hsface.face.regions import LOWER_FACE, named
 from hsface.skin.spectra import Spectra, Wavelengths, lamp_covariance, skin_covariance
@@ -17,9 +18,15 @@ _REFERENCE_WEIGHTS = np.select(
 _SUSPECT, _AGREES, _DIFFERS = 5.0, 6.0, 13.0  # distances between spectra
 _SURELY_COVERED = 9.0  # the mesh's presence logit
 _DARK_GLASS = np.log(0.2)
+_EYE_OPENINGS = np.s_[82:97, 45:71], np.s_[82:97, 89:115]
+_DARK_LENS = (
+    0.22  # of the brow's grey value; bare eyes in ORL, London, Yale and Canada are above 0.28 in 99 %
+)
 
 
-def visible_regions(spectra: Spectra, wavelengths: Wavelengths, presence: float) -> np.ndarray:
+def visible_regions(
+    spectra: Spectra, wavelengths: Wavelengths, presence: float, grey_chip: np.ndarray
+) -> np.ndarray:
     """For each region, whether it is inside the frame and uncovered."""
     seen = spectra.seen
     if not seen.any():
@@ -33,7 +40,7 @@ def visible_regions(spectra: Spectra, wavelengths: Wavelengths, presence: float)
     # Masks and glasses come in one piece, and need less proof when the mesh, too, sees something amiss.
     doubted = presence < OPEN_PRESENCE
     dark = level < np.percentile(level[skin], 75) + _DARK_GLASS
-    glasses = doubted and (dark | covered)[_EYES].sum() >= 2
+    glasses = _has_dark_lenses(grey_chip) or (doubted and (dark | covered)[_EYES].sum() >= 2)
     # Some cloth passes for skin, in the infrared above all. Then the mesh alone has to tell of it.
     unexplained = spectra.values.shape[1] == 1 or (not glasses and presence < _SURELY_COVERED)
     mask = doubted and (unexplained or np.mean(distance[LOWER_FACE] > _SUSPECT) > 0.4)
@@ -43,6 +50,12 @@ def visible_regions(spectra: Spectra, wavelengths: Wavelengths, presence: float)
     for side in ("left", "right"):
         covered[named(f"{side}_eyebrow")] = covered[named(f"{side}_inner_lower", f"{side}_eyelid")].all()
     return seen & ~covered
+
+
+def _has_dark_lenses(grey_chip: np.ndarray) -> bool:
+    """Lenses may leave the regions around the eyes half bare, and the mesh sure of its face."""
+    lighter_eye = max(np.percentile(grey_chip[eye], 75) for eye in _EYE_OPENINGS)
+    return bool(lighter_eye < _DARK_LENS * np.median(grey_chip[BROW]))
 
 
 def _reference_skin(distances: np.ndarray, level: np.ndarray, seen: np.ndarray) -> np.ndarray:

@@ -6,13 +6,12 @@ from typing import Literal
 import numpy as np
 
 from hsface.acquisition.portrait import Portrait
-from hsface.face.chip import BETWEEN_EYES, EYE_DISTANCE, SHAPE
+from hsface.face.chip import BETWEEN_EYES, BROW, EYE_DISTANCE, SHAPE
 from hsface.face.locate import eye_centres
 
 Cover = Literal["open", "mask", "glasses"]
 COVERS: tuple[Cover, ...] = ("open", "mask", "glasses")
 
-_BROW = np.s_[52:70, 62:98]
 _BROW_BRIGHTNESS = 0.65
 _PAINT = {"mask": 0.5, "glasses": 0.08}
 # Where the mesh's points lie in an average face, in eye distances from between the eyes.
@@ -27,7 +26,7 @@ def painted(portrait: Portrait, cover: Cover) -> Portrait:
     if cover == "open":
         return portrait
     # A white or black cover would otherwise set the exposure.
-    gain = _BROW_BRIGHTNESS / max(float(np.median(portrait.picture[_BROW])), 12)
+    gain = _BROW_BRIGHTNESS / max(float(np.median(portrait.picture[BROW])), 12)
     picture = np.clip(portrait.picture * np.float32(gain), 0, 1)
     picture += _stencil(cover) * (_PAINT[cover] - picture)
 
