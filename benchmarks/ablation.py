@@ -1,5 +1,7 @@
 """What each part of fusion adds, on cubes simulated from a folder of photographs: rank-1 and right matches, %.
 
+It runs without a face network, and with skin_check=False.
+
 python benchmarks/ablation.py ORL
 """
 
@@ -42,7 +44,7 @@ for scene, flags in SCENES.items():
         summaries = [
             hsface.evaluate(
                 Path(scratch, "gallery"),
-                hsface.Fusion(skin_check=False, **settings),
+                hsface.Fusion(embedder=None, skin_check=False, **settings),
                 probes=Path(scratch, "probe"),
             ).summary
             for settings in VARIANTS.values()

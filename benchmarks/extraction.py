@@ -6,6 +6,7 @@ python benchmarks/extraction.py dlib_face_recognition_resnet_model_v1.dat
 import multiprocessing
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -13,25 +14,23 @@ import numpy as np
 from common import peak_megabytes, seconds, show, simulated_cube, use_one_core
 
 import hsface
+from hsface.classifiers.nearest import People
 from hsface.downloads import sample_faces
 
 
 def fusion(folder, weights):
     import dlib
 
-    gallery = hsface.Gallery(folder / "people.gallery")
-    for person in sorted(path.name for path in sample_faces().iterdir()):
-        gallery.enroll([simulated_cube(person, number) for number in (1, 2)], person, jobs=1)
     network, chip = dlib.face_recognition_model_v1(weights), np.zeros((150, 150, 3), np.uint8)
-    peer = seconds(lambda: network.compute_face_descriptor(chip), 20)
-    for name, cover in {"open": {}, "masked": {"mask": True}}.items():
-        hsface.write(simulated_cube(number=3, **cover), path := folder / f"{name}.hdr")
-        show(
-            f"fusion, file to answer, {name}",
-            seconds(lambda p=path: gallery.identify(p), 20),
-            "dlib's ResNet",
-            peer,
-        )
+    for label, embedder in (("no network", None), ("dlib", weights)):
+        gallery = hsface.Gallery(folder / label, settings={"embedder": embedder})
+        for person in sorted(path.name for path in sample_faces().iterdir()):
+            gallery.enroll([simulated_cube(person, number) for number in (1, 2)], person, jobs=1)
+        for name, cover in {"open": {}, "masked": {"mask": True}}.items():
+            hsface.write(simulated_cube(number=3, **cover), path := folder / f"{name}.hdr", overwrite=True)
+            ours = seconds(partial(gallery.identify, path), 20)
+            one_pass = seconds(lambda: network.compute_face_descriptor(chip), 20)
+            show(f"fusion, {label}, file to answer, {name}", ours, "one pass of dlib's ResNet", one_pass)
 
 
 def write_large_cube(folder):
@@ -56,13 +55,15 @@ def hyperfea(folder):
     print(f"  peak memory: {peak_megabytes():.0f} MB")
 
     # The cost of the SVMs needs only templates of the right size, which vary as people's do.
-    rng, template = np.random.default_rng(0), method.templates_[0]["spectra"]
+    rng, template = np.random.default_rng(0), method.enrolled_["spectra"][0]
     people = template * rng.lognormal(0, 0.05, (80, 1, 1, 33))
     captures = [
         {"spectra": person * rng.lognormal(0, 0.05, template.shape)} for person in people for _ in range(3)
     ]
     enrolled = [index for index in range(240) if index % 3]
-    _, matcher = method.fit_matcher([captures[i] for i in enrolled], [i // 3 for i in enrolled])
+    matcher = method.matcher(
+        method.stack_enrolled([captures[i] for i in enrolled]), People(np.array(enrolled) // 3)
+    )
     classifying = seconds(lambda: [matcher(probe) for probe in captures[:30:3]]) / 10
     show("hyperfea classification among 80 people", classifying, "extraction", extracting)
 

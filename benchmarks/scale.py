@@ -1,4 +1,4 @@
-"""How the default method grows with cores, captures and repeats. Writes 2.5 GB of scratch files."""
+"""How the default method, without a face network, grows with cores, captures and repeats. Writes 2.5 GB of scratch files."""
 
 import os
 import subprocess
@@ -12,6 +12,8 @@ from common import seconds, show, simulated_cube, use_one_core
 import hsface
 from hsface.downloads import sample_faces
 from hsface.gallery.store import Store
+
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 # Runs a command, and prints the peak memory of the largest process that it started.
 MEASURE = """
@@ -41,12 +43,14 @@ def write_cubes(folder, count):
 
 def grow(source, target, count):
     """A gallery of `count` captures, two a person. Its templates are real ones, disturbed."""
-    recipe, (_, templates) = Store(source).recipe(), Store(source).load()
-    rng = np.random.default_rng(0)
+    contents, store, rng = Store(source).contents(), Store(target), np.random.default_rng(0)
     for index in range(count):
-        template = {key: values[index % len(values)] for key, values in templates.items()}
+        row = contents.rows[index % len(contents.rows)]
+        template = {key: values[index % len(values)] for key, values in contents.templates.items()}
         template["blocks"] = template["blocks"] + rng.integers(0, 8, template["blocks"].shape, np.uint8)
-        Store(target).add(recipe, f"person {index // 2}", f"{index:064x}"[::-1], template)
+        changes = {"id": 0, "person": f"person {index // 2}", "digest": f"{index:064x}"[::-1]}
+        portrait = Store(source).portrait(row.id)
+        store.add(contents.recipe, row._replace(template=contents.recipe.pack(template), **changes), portrait)
 
 
 with tempfile.TemporaryDirectory() as scratch:
@@ -77,7 +81,7 @@ with tempfile.TemporaryDirectory() as scratch:
     show("Adding a person to 10,000 captures", large, "to 100", small)
 
     use_one_core()
-    method, gallery = hsface.Fusion(), hsface.Gallery("10000.gallery")
+    method, gallery = hsface.Fusion(embedder=None), hsface.Gallery("10000.gallery")
     extracting = seconds(lambda: method.extract(probe), 20)
     show(
         "Matching among 10,000 captures",

@@ -1,0 +1,56 @@
+"""Start-up and extraction beside an earlier release, in one run and without a face network.
+
+git worktree add ../hsface-0.1.0 5a316ce && python benchmarks/against_release.py ../hsface-0.1.0
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from common import show, simulated_cube
+
+import hsface
+from hsface.downloads import sample_faces
+
+ROUNDS = 9
+# What both releases offer: from a file to scores against one capture. Today that includes quality.
+EXTRACT = """
+import statistics, sys, time, hsface
+method, times = hsface.Fusion(embedder=None), []
+probe = method.fit(sys.argv[1:2], ["someone"]).compare
+for _ in range(30):
+    start = time.perf_counter()
+    probe(sys.argv[2:])
+    times.append(time.perf_counter() - start)
+print(statistics.median(times))
+"""
+
+
+def run(checkout, *arguments):
+    """How long Python took with this checkout's hsface, and what it printed."""
+    environment = {**os.environ, "PYTHONPATH": str(checkout / "src"), "HF_HUB_OFFLINE": "1"}
+    start = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)], env=environment, check=True, capture_output=True
+    )
+    return time.perf_counter() - start, done.stdout
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    checkouts, folder = (Path(__file__).parents[1], Path(sys.argv[1])), Path(scratch)
+    for person in sorted(path.name for path in sample_faces().iterdir()):
+        hsface.write(simulated_cube(person), folder / "cubes" / person / "1.hdr")
+    hsface.write(simulated_cube(number=3), probe := folder / "probe.hdr")
+    one_off, extracting = ([[], []] for _ in range(2))
+    for index, checkout in enumerate(checkouts):
+        run(checkout, "-m", "hsface", "enroll", folder / str(index), folder / "cubes")
+    for _ in range(ROUNDS):  # in turns, so that both see the same machine
+        for index, checkout in enumerate(checkouts):
+            one_off[index].append(run(checkout, "-m", "hsface", "identify", folder / str(index), probe)[0])
+            extracting[index].append(float(run(checkout, "-c", EXTRACT, folder / "cubes/s5/1.hdr", probe)[1]))
+    for what, (ours, theirs) in {"One-off identify": one_off, "fusion, file to scores": extracting}.items():
+        show(what, statistics.median(ours), checkouts[1].name, statistics.median(theirs))
