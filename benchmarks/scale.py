@@ -1,4 +1,4 @@
-"""How the default method, without a face network, grows with cores, captures and repeats. Writes 2.5 GB of scratch files."""
+"""How fusion without a network grows with cores, captures and repeats. Writes 2.5 GB of scratch files."""
 
 import os
 import subprocess
