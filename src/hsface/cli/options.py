@@ -40,7 +40,7 @@ Face = Annotated[
     str | None,
     Option(
         metavar="WHICH",
-        help="Of several faces, the largest, left or right; or cropped, if the frame is the face.",
+        help="Of several faces, the largest, left, right, or 1 to 9 from the left; or cropped, if the frame is the face.",
     ),
 ]
 

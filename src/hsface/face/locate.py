@@ -12,7 +12,10 @@ from hsface.face import networks
 from hsface.face.networks import DETECTOR_SHAPE, MESH_SHAPE, Detection
 from hsface.imaging import geometry
 
-FaceChoice = Literal["only", "largest", "left", "right", "cropped"]
+# A number counts the faces from the left.
+FaceChoice = Literal[
+    "only", "largest", "left", "right", "cropped", "1", "2", "3", "4", "5", "6", "7", "8", "9"
+]
 
 EYE_CORNERS = ((33, 133), (362, 263))  # mesh indices; the picture's left eye first
 OPEN_PRESENCE = 12.0  # open faces give the mesh a logit above this, covered ones below
@@ -90,8 +93,16 @@ def locate(picture: np.ndarray, choice: FaceChoice = "only") -> Face:
     if choice == "only" and len(faces) > 1:
         raise SeveralFacesError(f"{len(faces)} faces were found (choose with --face largest, left or right)")
     if choice in ("left", "right"):
-        return sorted(faces, key=lambda face: face.box.centre[0])[0 if choice == "left" else -1]
+        return from_left(faces)[0 if choice == "left" else -1]
+    if choice.isdigit():
+        if int(choice) > len(faces):
+            raise NoFaceError(f"there is no face number {choice}: {len(faces)} found")
+        return from_left(faces)[int(choice) - 1]
     return max(faces, key=lambda face: face.box.size)
+
+
+def from_left(faces: list[Face]) -> list[Face]:
+    return sorted(faces, key=lambda face: face.box.centre[0])
 
 
 def find_faces(picture: np.ndarray) -> list[Face]:
