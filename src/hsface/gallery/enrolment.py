@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from hsface.acquisition.quality import Quality
 from hsface.acquisition.sources import Source, label_of
 from hsface.decision.answer import now
 from hsface.errors import GalleryError, HsfaceError, NotSkinError
-from hsface.gallery.audit import Auditor
+from hsface.gallery.audit import Auditor, Finding
 from hsface.gallery.names import clean_name, refuse_other_case
 from hsface.gallery.records import Recipe, Row, layout_of
 from hsface.gallery.setup import Setup, first_recipe
@@ -28,11 +28,13 @@ class Enrolment:
     Attributes
     ----------
     status : str
-        "added", "already" (it was there), or an error's status.
+        "added", "ready" (a dry run would add it), "already" (it was there), or an error's status.
     id : int or None
         The capture's, if it is in the gallery.
     warnings : list of str
         What the user should know of a capture that was added: weak quality, or a likeness to someone else.
+    finding : Finding or None
+        That likeness, or that the capture is unlike its person's others.
     """
 
     path: str
@@ -42,13 +44,24 @@ class Enrolment:
     id: int | None = None
     quality: Quality | None = None
     warnings: list[str] = field(default_factory=list)
+    finding: Finding | None = None
 
 
 class Enroller:
     """One batch of enrolments. Each capture is stored as soon as it is extracted."""
 
-    def __init__(self, store: Store, setup: Setup, *, templates_only: bool, force: bool) -> None:
+    def __init__(
+        self,
+        store: Store,
+        setup: Setup,
+        *,
+        templates_only: bool,
+        force: bool,
+        dry_run: bool = False,
+        record_sources: bool = True,
+    ) -> None:
         self.store, self.setup, self.force = store, setup, force
+        self.dry_run, self.record_sources = dry_run, record_sources
         self.method, self.recipe = setup.method, setup.recipe
         if templates_only and self.recipe and not self.recipe.templates_only:
             raise GalleryError(
@@ -87,16 +100,29 @@ class Enroller:
         if row is None:
             warnings = self._check_skin(result)
             self.recipe = self.recipe or first_recipe(self.method, result, templates_only=self.templates_only)
-            row, is_new = self.store.add(self.recipe, self._row(self.recipe, result, name), result.portrait)
+            row, is_new = self._add(self.recipe, result, name)
         if row.person != name:
             raise HsfaceError(f"it is already enrolled as {row.person!r}")
         if not is_new:
-            return Enrolment(result.label, name, "already", id=row.id)
+            return Enrolment(result.label, name, "already", id=row.id or None)
         self.names.add(name)
         self.skin_check.add(result.skin, name)
-        warnings += [*self._remarks(result), *self._audit(row, result)]
+        finding = self._audit(row, result)
+        warnings += self._remarks(result)
+        if finding and not self.dry_run:  # its reason cites the capture's id
+            warnings.append(finding.reason)
         warnings = [f"{result.label}: {warning}" for warning in warnings]
-        return Enrolment(result.label, name, "added", id=row.id, quality=result.quality, warnings=warnings)
+        status, capture_id = ("ready", None) if self.dry_run else ("added", row.id)
+        return Enrolment(result.label, name, status, None, capture_id, result.quality, warnings, finding)
+
+    def _add(self, recipe: Recipe, result: Extracted, name: str) -> tuple[Row, bool]:
+        if not self.record_sources:
+            result = replace(result, origin=replace(result.origin, path=None))
+        row = self._row(recipe, result, name)
+        if self.dry_run:
+            self.by_digest[row.digest] = row
+            return row, True
+        return self.store.add(recipe, row, result.portrait)
 
     def _row(self, recipe: Recipe, result: Extracted, name: str) -> Row:
         if layout_of(self.method.enrolled_part(result.unwrap())) != recipe.arrays:
@@ -118,7 +144,8 @@ class Enroller:
 
     def _remarks(self, result: Extracted) -> Iterator[str]:
         if result.quality and result.quality.verdict != "good":
-            yield f"enrolled, but {result.quality.verdict}: {'; '.join(result.quality.reasons)}"
+            outcome = "usable" if self.dry_run else "enrolled"
+            yield f"{outcome}, but {result.quality.verdict}: {'; '.join(result.quality.reasons)}"
         bands = result.bands
         if (
             bands
@@ -131,7 +158,7 @@ class Enroller:
                 "no other camera's: give --wavelengths if you know them"
             )
 
-    def _audit(self, row: Row, result: Extracted) -> Iterator[str]:
+    def _audit(self, row: Row, result: Extracted) -> Finding | None:
         assert self.recipe is not None
         self.auditor = self.auditor or Auditor(self.method, self.recipe, self.rows)
         finding = self.auditor.examine(row, result.unwrap())
@@ -139,7 +166,8 @@ class Enroller:
         if finding and (
             finding.kind != "same_face" or self._first_time(frozenset((row.person, finding.other)))
         ):
-            yield finding.reason
+            return finding
+        return None
 
     def _first_time(self, topic: object) -> bool:
         is_new = topic not in self.said_once

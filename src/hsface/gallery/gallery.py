@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hsface.acquisition.acquire import Acquisition
 from hsface.acquisition.portrait import Portrait, jpeg_of
 from hsface.acquisition.sources import Source
 from hsface.cube import Cube
@@ -28,6 +29,7 @@ from hsface.gallery.store import FORMAT_VERSION, Store
 from hsface.io import ReadOptions, scan
 from hsface.methods.base import Method
 from hsface.methods.extraction import NOTHING_KNOWN, Extracted
+from hsface.skin.sample import SkinSample
 from hsface.workers import Workers, one_thread
 
 _log = logging.getLogger(__name__)
@@ -114,6 +116,29 @@ class Gallery:
         stored = self._store.portrait(capture_id)
         return stored and jpeg_of(stored)
 
+    def with_choices(self, *, face: str | None = None, folders: str | None = None) -> "Gallery":
+        """The same file, for captures that need another `--face` or `--folders`."""
+        if face is None and folders is None:
+            return self
+        settings = self._settings | ({"face": face} if face else {})
+        options = replace(self.options, folders=folders or self.options.folders)
+        return Gallery(
+            self.path, self._asked, settings=settings, options=options, templates_only=self._templates_only
+        )
+
+    def skin_samples(self) -> list[SkinSample]:
+        """The skin spectra of the enrolled captures that have one."""
+        return [sample for row in self._store.contents(missing_ok=True).rows if (sample := row.skin_sample)]
+
+    def read(self, capture: Source) -> Cube:
+        """A capture as this gallery reads it: with its references and its choice of bands."""
+        return self._setup(self._store.contents(missing_ok=True)).extractor().reader(capture)[0]
+
+    def acquire(self, capture: Source) -> Acquisition:
+        """A capture as this gallery reads and frames it, for showing to a person."""
+        setup = self._setup(self._store.contents(missing_ok=True))
+        return Acquisition(self.read(capture), setup.method.face, else_cropped=setup.else_cropped)
+
     def enroll(
         self,
         captures: Source | Iterable[Source],
@@ -135,13 +160,28 @@ class Gallery:
         return sum(result.status == "added" for result in results)
 
     def enroll_each(
-        self, pairs: Sequence[tuple[Source, str]], workers: Workers | None = None, *, force: bool = False
+        self,
+        pairs: Sequence[tuple[Source, str]],
+        workers: Workers | None = None,
+        *,
+        force: bool = False,
+        dry_run: bool = False,
+        record_sources: bool = True,
     ) -> Iterator[Enrolment]:
-        """Enrol (capture, name) pairs, storing and reporting each as it is done. `force` lets in a poor face."""
+        """Enrol (capture, name) pairs, storing and reporting each as it is done.
+
+        `force` lets in a poor face. `dry_run` reports the same and stores nothing. Turn `record_sources` off for
+        files that will not stay where they are.
+        """
         setup = self._setup(self._store.contents(missing_ok=True))
-        return Enroller(self._store, setup, templates_only=self._templates_only, force=force).run(
-            pairs, workers
-        )
+        return Enroller(
+            self._store,
+            setup,
+            templates_only=self._templates_only,
+            force=force,
+            dry_run=dry_run,
+            record_sources=record_sources,
+        ).run(pairs, workers)
 
     def identify(self, capture: Source, *, top: int = 5, fmr: float | None = None) -> Identification:
         """Who a capture shows. At most about `fmr` of strangers match: the calibrated rate, or else 0.01."""
