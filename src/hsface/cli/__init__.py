@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from hsface import __version__
-from hsface.cli import bench, check, demo, files, gallery, manage
+from hsface.cli import bench, check, demo, files, gallery, manage, serve
 from hsface.cli.options import with_option_groups
 from hsface.cli.output import print_log_messages, print_message
 from hsface.errors import HsfaceError
@@ -31,6 +31,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "enroll": gallery.enroll,
     "identify": gallery.identify,
     "verify": gallery.verify,
+    "serve": serve.serve,
     "calibrate": gallery.calibrate,
     "check": check.check,
     "list": manage.list_gallery,

@@ -2,14 +2,18 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from hsface import methods
 from hsface.cli.options import Running
 from hsface.cli.output import print_message, print_result, print_table
+from hsface.cli.serve import PORT, Port, Serving, run_station
 from hsface.errors import HsfaceError
+
+if TYPE_CHECKING:
+    from hsface.service.context import Sample
 
 _MARKER = ".hsface-demo"
 _COVERS: dict[str, dict[str, Any]] = {
@@ -18,16 +22,27 @@ _COVERS: dict[str, dict[str, Any]] = {
     "mask-and-glasses": {"mask": True, "glasses": True},
 }
 _COMPARED = ("fusion", "mnf-hog-crc", "hyperfea", "fsbemd")
+_PARTS = ("enrol", "probe", "stranger", "print")
 _ENROLLED = 2
 _STRANGERS = 2
+# The print is of the same photograph as the open face, so only its spectra give it away.
+_SAMPLES = {
+    "An open face": "probe/*/*-open.hdr",
+    "Masked": "probe/*/*-mask.hdr",
+    "A stranger": "stranger/*/*-open.hdr",
+    "A print": "print/*/*.hdr",
+}
+_THUMBNAIL_SIDE = 128
 _NOTE = (
-    "The faces are real (ORL, Olivetti Research Laboratory), but their spectra and covers are simulated. "
+    "The faces are real (ORL, Olivetti Research Laboratory), but their spectra, covers and print are simulated. "
     "These figures say nothing about your camera."
 )
 
 
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where its files go.")] = Path("hsface-demo"),
+    serve: Annotated[bool, Option("--serve", help="Open the web page on the sample faces instead.")] = False,
+    port: Port = PORT,
 ) -> None:
     """Enrol sample faces, identify them, and compare the methods."""
     from hsface.evaluation.protocols import Protocol
@@ -37,16 +52,25 @@ def demo(
     from hsface.report.bench import write_report
 
     _make_cubes(out)
-    enrolled, probes, strangers = (scan(out / part).captures for part in ("enrol", "probe", "stranger"))
+    enrolled, probes, strangers, prints = (scan(out / part).captures for part in _PARTS)
     (out / "demo.gallery").unlink(missing_ok=True)
     gallery = Gallery(out / "demo.gallery")
-    print_message(f"Enrolling {len(enrolled)} cubes, and identifying {len(probes + strangers)} others ...")
+    print_message(f"Enrolling {len(enrolled)} cubes ...")
     gallery.enroll(out / "enrol")
+    if serve:
+        print_result(_NOTE)
+        (out / "camera").mkdir(exist_ok=True)
+        print_result(f"For the Live screen, copy a folder from {out / 'probe'} into {out / 'camera'}.")
+        run_station(gallery, Serving(port=port, watch=out / "camera"), _samples(out), open_browser=True)
+        return
+
+    asked = probes + strangers + prints
+    print_message(f"Identifying {len(asked)} others ...")
     rows = []
-    with Running().workers(len(probes + strangers)) as workers:
-        answers = gallery.identify_each([capture.path for capture in probes + strangers], workers)
-        for capture, answer in zip(probes + strangers, answers, strict=True):
-            truth = capture.person if capture in probes else "a stranger"
+    with Running().workers(len(asked)) as workers:
+        answers = gallery.identify_each([capture.path for capture in asked], workers)
+        for capture, answer in zip(asked, answers, strict=True):
+            truth = capture.person if capture in probes else "a print" if capture in prints else "a stranger"
             visible = f"{answer.details['visible']:.0%}" if answer.details else ""
             nearest = answer.candidates[0].name if answer.candidates else ""
             rows.append(
@@ -92,6 +116,22 @@ def demo(
     print_result("  hsface identify people.gallery new.hdr")
     print_result("  hsface evaluate captures/ --report report/")
     print_result("  hsface inspect new.hdr --out new.html")
+    print_result("  hsface serve people.gallery")
+
+
+def _samples(out: Path) -> list["Sample"]:
+    from hsface.imaging.colour import render
+    from hsface.io import read
+    from hsface.service.context import Sample
+    from hsface.service.views import jpeg_data_uri
+
+    samples = []
+    for label, pattern in _SAMPLES.items():
+        header = min(out.glob(pattern))
+        cube = read(header)
+        thumbnail = jpeg_data_uri(render(cube.stack, cube.wavelengths), _THUMBNAIL_SIDE)
+        samples.append(Sample(label, sorted(header.parent.glob(f"{header.stem}.*")), thumbnail))
+    return samples
 
 
 def _make_cubes(out: Path) -> None:
@@ -100,7 +140,7 @@ def _make_cubes(out: Path) -> None:
     from hsface.simulation.simulator import Simulator
 
     if not (out / _MARKER).exists() and any(
-        (out / part).exists() for part in ("enrol", "probe", "stranger", "report", "demo.gallery")
+        (out / part).exists() for part in (*_PARTS, "report", "demo.gallery")
     ):
         raise HsfaceError(
             f"{out}: it holds files that the demo would replace: choose another folder with --out"
@@ -122,3 +162,6 @@ def _make_cubes(out: Path) -> None:
         for part, number, cover in plan:
             cube = Simulator(**_COVERS[cover])(read(samples / person / f"{number}.pgm"), person)
             write(cube, out / part / person / f"{number}-{cover}.hdr", overwrite=True)
+    person = min(people[:-_STRANGERS])
+    printed = Simulator(picture="print")(read(samples / person / f"{_ENROLLED + 1}.pgm"), person)
+    write(printed, out / "print" / person / f"{_ENROLLED + 1}-print.hdr", overwrite=True)

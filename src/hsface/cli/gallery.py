@@ -1,8 +1,10 @@
 """The commands that enrol and recognise."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,21 +14,25 @@ from typer import Argument, Exit, Option
 from hsface import methods
 from hsface.cli.inputs import scan_each
 from hsface.cli.options import (
+    TIME_LIMIT,
     Fmr,
     GalleryFmr,
     GalleryPath,
     Json,
+    Log,
     Paths,
     Reading,
     Running,
     TemplatesOnly,
+    TimeLimit,
     Tuning,
 )
 from hsface.cli.output import print_json, print_message, print_result
 from hsface.errors import HsfaceError, ReadError
+from hsface.station.journal import Journal
 
 if TYPE_CHECKING:
-    from hsface.gallery import Identification
+    from hsface.gallery import Gallery, Identification
 
 _UNUSABLE = {"error", "no_face", "several_faces"}
 
@@ -45,6 +51,7 @@ def enroll(
         bool, Option("--force", help="Enrol a face even if its quality or skin check fails.")
     ] = False,
     templates_only: TemplatesOnly = False,
+    log: Log = None,
     tuning: Tuning,
     reading: Reading,
     running: Running,
@@ -60,6 +67,7 @@ def enroll(
         path, method, settings=tuning.settings, options=reading.options, templates_only=templates_only
     )
     name = None if name is None else clean_name(name)
+    journal = Journal(log)
     counts: Counter[str] = Counter()
     pairs = []
     for found in scan_each(paths, reading.options):
@@ -70,6 +78,7 @@ def enroll(
             pairs += [(capture.path, capture.person if name is None else name) for capture in found]
     with running.workers(len(pairs)) as workers:
         for result in gallery.enroll_each(pairs, workers, force=force):
+            journal.record("enroll", **asdict(result))
             counts["failed" if result.error else result.status] += 1
             for message in [result.error] if result.error else result.warnings:
                 print_message(message)
@@ -86,6 +95,11 @@ def identify(
     top: Annotated[int, Option(metavar="K", min=1, help="How many candidates to list.")] = 5,
     fmr: GalleryFmr = None,
     as_json: Json = False,
+    watch: Annotated[
+        bool, Option("--watch", help="Keep running, and answer each new capture in a folder.")
+    ] = False,
+    time_limit: TimeLimit = TIME_LIMIT,
+    log: Log = None,
     tuning: Tuning,
     reading: Reading,
     running: Running,
@@ -94,6 +108,17 @@ def identify(
     from hsface.gallery import Gallery, Identification
 
     gallery = Gallery(path, settings=tuning.settings, options=reading.options)
+    journal = Journal(log)
+
+    def report(answer: Identification) -> None:
+        journal.record("identify", **asdict(answer))
+        print_answer(answer, as_json)
+
+    if watch:
+        if len(paths) != 1 or running.scheduler:
+            raise HsfaceError("--watch takes one folder, and no --scheduler")
+        _watch(gallery, paths[0], report, top=top, fmr=fmr, time_limit=time_limit)
+        return
     scans = scan_each(paths, reading.options)
     captures = [capture.path for found in scans if isinstance(found, list) for capture in found]
     statuses = set()
@@ -106,10 +131,35 @@ def identify(
                 else [Identification.of_failure(str(given), "error", str(found))]
             )
             for answer in own:
-                print_answer(answer, as_json)
+                report(answer)
                 statuses.add(answer.status)
         next(answers, None)  # ends the batch in good order, so that its workers are not killed
     raise Exit(2 if statuses & _UNUSABLE else 0)
+
+
+def _watch(
+    gallery: "Gallery",
+    folder: Path,
+    report: Callable[["Identification"], None],
+    *,
+    top: int,
+    fmr: float | None,
+    time_limit: int,
+) -> None:
+    from hsface.gallery import Gallery, Identification
+    from hsface.station.pool import Pool
+    from hsface.station.watcher import check_folder, watch
+
+    check_folder(folder)
+    list(gallery.identify_each([], fmr=fmr))  # refuses an empty gallery or the wrong settings now
+    started = partial(print_message, f"{folder}: watching for new captures. Ctrl-C stops it")
+    with suppress(KeyboardInterrupt), Pool(gallery, 1, time_limit) as pool:
+        for capture, error in watch(folder, pool, on_start=started):
+            try:
+                answer = None if error else pool.submit(Gallery.identify, capture, top=top, fmr=fmr).result()
+            except HsfaceError as failure:
+                answer, error = None, f"{capture}: {failure}"
+            report(answer or Identification.of_failure(str(capture), "error", str(error)))
 
 
 def verify(
@@ -119,13 +169,16 @@ def verify(
     *,
     fmr: GalleryFmr = None,
     as_json: Json = False,
+    log: Log = None,
     tuning: Tuning,
     reading: Reading,
 ) -> None:
     """Say whether a capture shows this person: exit code 0 if so, else 1."""
     from hsface.gallery import Gallery
 
+    journal = Journal(log)
     answer = Gallery(path, settings=tuning.settings, options=reading.options).verify(name, capture, fmr=fmr)
+    journal.record("verify", **asdict(answer), claim=name)
     print_answer(answer, as_json)
     raise Exit(2 if answer.status in _UNUSABLE else 0 if answer.status == "match" else 1)
 
@@ -139,6 +192,7 @@ def calibrate(
     fmr: Fmr = 0.01,
     reset: Annotated[bool, Option("--reset", help="Go back to the built-in threshold.")] = False,
     as_json: Json = False,
+    log: Log = None,
     tuning: Tuning,
     reading: Reading,
     running: Running,
@@ -150,12 +204,15 @@ def calibrate(
     gallery = Gallery(path, settings=tuning.settings, options=reading.options)
     if bool(strangers) == reset:
         raise HsfaceError("give either --strangers PATH or --reset")
+    journal = Journal(log)
     if not strangers:
         gallery.reset_calibration()
+        journal.record("calibrate", reset=True)
         print_result(f"{path}: the built-in threshold is in use")
         return
     with running.workers(None) as workers:
         found = gallery.calibrate(strangers, fmr=fmr, workers=workers)
+    journal.record("calibrate", **asdict(found))
     if found.people < (needed := strangers_needed(fmr)):
         print_message(
             f"{found.people} people are too few to vouch for a rate of {fmr:g}, which takes {needed}: "

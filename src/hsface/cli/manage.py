@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from hsface.cli.options import GalleryPath, Json, Reading, Running, TemplatesOnly, Tuning
+from hsface.cli.options import GalleryPath, Json, Log, Reading, Running, TemplatesOnly, Tuning
 from hsface.cli.output import print_json, print_message, print_result, print_table
+from hsface.station.journal import Journal
 
 if TYPE_CHECKING:
     from hsface.gallery import EnrolledCapture
@@ -67,11 +68,14 @@ def rename(
     new: Annotated[str, Argument(metavar="NEW")],
     *,
     merge: Annotated[bool, Option("--merge", help="NEW may be enrolled, and gets OLD's captures.")] = False,
+    log: Log = None,
 ) -> None:
     """Give a person another name, or merge two people."""
     from hsface.gallery import Gallery
 
+    journal = Journal(log)
     Gallery(path).rename(old, new, merge=merge)
+    journal.record("rename", name=old, to=new, merge=merge)
     print_result(f"{path}: {old} is now {new}")
 
 
@@ -80,11 +84,14 @@ def move(
     capture: Annotated[int, Argument(metavar="ID", help="As hsface list GALLERY NAME shows it.")],
     *,
     to: Annotated[str, Option(metavar="NAME", help="The person that it shows, who may be new.")],
+    log: Log = None,
 ) -> None:
     """File one capture under another name."""
     from hsface.gallery import Gallery
 
+    journal = Journal(log)
     Gallery(path).move(capture, to)
+    journal.record("move", capture=capture, to=to)
     print_result(f"{path}: capture {capture} is now of {to}")
 
 
@@ -93,11 +100,14 @@ def remove(
     name: Name,
     *,
     capture: Annotated[int | None, Option(metavar="ID", help="Erase only this capture.")] = None,
+    log: Log = None,
 ) -> None:
     """Erase a person, or one of their captures, from a gallery."""
     from hsface.gallery import Gallery
 
+    journal = Journal(log)
     count = Gallery(path).remove(name, capture)
+    journal.record("remove", name=name, capture=capture, erased=count)
     erased = f"{name}, with {count} capture(s)" if capture is None else f"capture {capture} of {name}"
     print_result(f"{path}: erased {erased}")
 

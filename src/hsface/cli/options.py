@@ -34,13 +34,21 @@ Paths = Annotated[list[Path], Argument(metavar="PATH", help="Captures, folder tr
 TemplatesOnly = Annotated[
     bool, Option("--templates-only", help="For a new gallery: keep neither portraits nor the sources' paths.")
 ]
+Log = Annotated[Path | None, Option(metavar="FILE", help="Append answers and changes here, as JSON lines.")]
+TIME_LIMIT = 120
+TimeLimit = Annotated[
+    int,
+    Option(
+        metavar="SECONDS", min=1, max=86_400, help="Give up an uploaded or watched capture after this long."
+    ),
+]
 Seed = Annotated[int, Option(metavar="S", help="The seed of all random choices.")]
 Repeats = Annotated[int, Option(metavar="R", help="How often a random split is drawn.")]
 Face = Annotated[
     str | None,
     Option(
         metavar="WHICH",
-        help="Of several faces, the largest, left, right, or 1 to 9 from the left; or cropped, if the frame is the face.",
+        help="Of several faces: largest, left, right, or 1-9 from the left. Or cropped, if the frame is the face.",
     ),
 ]
 

@@ -1,0 +1,121 @@
+"""The command that leaves hsface running."""
+
+import os
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
+
+from typer import Option
+
+from hsface import methods
+from hsface.cli.options import TIME_LIMIT, GalleryPath, Log, Reading, TemplatesOnly, TimeLimit, Tuning
+from hsface.cli.output import print_message, print_result
+
+if TYPE_CHECKING:
+    from hsface.gallery import Gallery
+    from hsface.service.context import Sample
+
+_MAX_DEFAULT_JOBS = 4  # each holds the gallery and a cube in memory
+_MIN_KEY_LENGTH = 16
+PORT = 8765
+Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The station's port; 0 takes a free one.")]
+
+
+@dataclass
+class Serving:
+    host: Annotated[str, Option(metavar="H", help="Beyond loopback, it needs --cert or --tls-proxy.")] = (
+        "127.0.0.1"
+    )
+    port: Port = PORT
+    watch: Annotated[
+        Path | None, Option(metavar="DIR", help="Answer each capture that is saved here, on the Live screen.")
+    ] = None
+    log: Log = None
+    cert: Annotated[Path | None, Option(metavar="FILE", help="A TLS certificate, as PEM.")] = None
+    key: Annotated[Path | None, Option(metavar="FILE", help="The certificate's private key.")] = None
+    tls_proxy: Annotated[bool, Option("--tls-proxy", help="A proxy in front provides TLS.")] = False
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Processes to use; the cores, up to 4, if not given.")
+    ] = None
+    max_upload: Annotated[int, Option(metavar="MB", min=1, help="The most that one request may send.")] = 8000
+    time_limit: TimeLimit = TIME_LIMIT
+
+
+def serve(
+    path: GalleryPath,
+    *,
+    serving: Serving,
+    method: Annotated[
+        str | None, Option(metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}.")
+    ] = None,
+    templates_only: TemplatesOnly = False,
+    tuning: Tuning,
+    reading: Reading,
+) -> None:
+    """Run a web page and an HTTP API for a gallery, which need not exist yet.
+
+    HSFACE_TOKEN sets the token, and HSFACE_IDENTIFY_TOKEN a key that can only identify and verify.
+    """
+    from hsface.gallery import Gallery
+
+    gallery = Gallery(
+        path, method, settings=tuning.settings, options=reading.options, templates_only=templates_only
+    )
+    run_station(gallery, serving)
+
+
+def run_station(
+    gallery: "Gallery", serving: Serving, samples: Sequence["Sample"] = (), *, open_browser: bool = False
+) -> None:
+    import loky
+
+    from hsface.service import access, server
+    from hsface.service.limits import Limits
+    from hsface.station.journal import Journal
+
+    address = server.Address(serving.host, serving.port, serving.cert, serving.key, serving.tls_proxy)
+    keys = access.Keys.from_environment()
+
+    def announce(url: str) -> None:
+        print_result(f"Serving {gallery.path}. Ctrl-C stops it.")
+        for label, variable, key in (
+            ("Open:         ", access.FULL_VARIABLE, keys.full),
+            ("Identify only:", access.IDENTIFY_VARIABLE, keys.identify),
+        ):
+            # A key that the user chose lasts, so it stays out of whatever keeps this output.
+            link = f"{url} with the token in {variable}" if os.environ.get(variable) else f"{url}?token={key}"
+            print_result(f"{label} {link}")
+            if len(key) < _MIN_KEY_LENGTH:
+                print_message(
+                    f"{variable} is short enough to guess: use {_MIN_KEY_LENGTH} random characters or more"
+                )
+        if open_browser:
+            _open_in_browser(f"{url}?token={quote(keys.full, safe='')}")
+
+    with suppress(KeyboardInterrupt):
+        server.serve(
+            gallery,
+            address,
+            keys,
+            Limits(serving.max_upload * 10**6),
+            jobs=serving.jobs or min(loky.cpu_count(), _MAX_DEFAULT_JOBS),
+            time_limit=serving.time_limit,
+            journal=Journal(serving.log),
+            announce=announce,
+            watched=serving.watch,
+            samples=samples,
+        )
+
+
+def _open_in_browser(link: str) -> None:
+    """Only for a person at a desktop: elsewhere, a text browser would take over the terminal."""
+    import webbrowser
+
+    has_desktop = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if has_desktop and sys.stdout.isatty():
+        threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()

@@ -1,0 +1,23 @@
+"""What the service takes, and how it says no."""
+
+from dataclasses import dataclass
+
+from hsface.errors import HsfaceError
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`upload_bytes` and `files` are for one request. `requests` counts the uploads that are under way or waiting."""
+
+    upload_bytes: int
+    files: int = 5000
+    requests: int = 32
+    silent_seconds: float = 30
+
+
+class Refusal(HsfaceError):
+    """A request that cannot be served, with its HTTP status."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code

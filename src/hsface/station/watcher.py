@@ -1,0 +1,145 @@
+"""Watching a folder for captures that a camera's software is still writing."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import watchfiles
+
+from hsface.errors import HsfaceError
+from hsface.station.arrivals import captures_of, look_at
+from hsface.station.pool import Pool, TaskFailedError
+
+QUIET_SECONDS = 1.0  # without a change, before a capture is looked at
+PATIENCE_SECONDS = 10.0  # without a change, before one that seems unfinished is taken as it is
+_TICK_MILLISECONDS = 200
+_MAX_REMEMBERED = 10_000
+
+
+@dataclass
+class _Change:
+    """When a file was last seen to change, its size and date then, and its capture's digest at the last look."""
+
+    time: float
+    stamp: tuple[int, int]
+    digest: str | None = None
+
+
+class Arrivals:
+    """Turns changes to files into whole captures, each of which comes out once. The pool does all the reading."""
+
+    def __init__(self, folder: Path, pool: Pool, clock: Callable[[], float] = time.monotonic) -> None:
+        self._folder, self._pool, self._clock = folder, pool, clock
+        self._pending: dict[Path, _Change] = {}
+        self._reported: dict[Path, str] = {}  # each capture's digest
+
+    def notice(self, paths: Iterable[Path]) -> None:
+        """Of files that changed, and of folders that appeared with their files."""
+        for path in paths:
+            with suppress(OSError):  # gone again
+                for file in path.rglob("*") if path.is_dir() else [path]:
+                    if file.is_file():
+                        self._pending[file] = _Change(self._clock(), _stamp(file))
+
+    def whole(self) -> Iterator[tuple[Path, str | None]]:
+        """Each capture that is ready now, with an error if even looking at it failed."""
+        if self._pending and max(map(self._quiet_for, list(self._pending))) >= QUIET_SECONDS:
+            for capture, files in self._by_capture().items():
+                try:
+                    if self._has_just_become_whole(capture, files):
+                        yield capture, None
+                except HsfaceError as error:
+                    self._forget(files)
+                    yield capture, f"{capture}: {str(error).removeprefix(f'{capture}: ')}"
+
+    def _by_capture(self) -> dict[Path, list[Path]]:
+        """Asked anew each time: what began as one picture may be a folder of bands by now."""
+        files = sorted(self._pending, key=lambda file: self._pending[file].time)
+        try:
+            captures = self._pool.submit(captures_of, self._folder, files).result()
+        except TaskFailedError:
+            captures = list(files)  # so that the file at fault is the one that fails
+        groups = defaultdict(list)
+        for file, capture in zip(files, captures, strict=True):
+            if capture is not None:
+                groups[capture].append(file)
+            elif self._quiet_for(file) >= QUIET_SECONDS:
+                self._forget([file])
+        return groups
+
+    def _has_just_become_whole(self, capture: Path, files: list[Path]) -> bool:
+        if min(map(self._quiet_for, files)) < QUIET_SECONDS:
+            return False
+        digest, seems_unfinished = self._pool.submit(look_at, capture).result()
+        for change in filter(None, map(self._pending.get, files)):
+            if change.digest not in (None, digest):  # written through a memory map, which no date shows
+                change.time = self._clock()
+            change.digest = digest
+        if min(map(self._quiet_for, files)) < (PATIENCE_SECONDS if seems_unfinished else QUIET_SECONDS):
+            return False
+        self._forget(files)
+        is_new = self._reported.pop(capture, None) != digest
+        self._reported[capture] = digest
+        if len(self._reported) > _MAX_REMEMBERED:
+            del self._reported[next(iter(self._reported))]
+        return is_new
+
+    def _quiet_for(self, file: Path) -> float:
+        """In seconds. It looks for itself, since changes are not noticed while a capture is being answered."""
+        try:
+            change, stamp = self._pending[file], _stamp(file)
+        except (KeyError, OSError):
+            self._forget([file])
+            return 0
+        if stamp != change.stamp:
+            change = self._pending[file] = _Change(self._clock(), stamp)
+        return self._clock() - change.time
+
+    def _forget(self, files: list[Path]) -> None:
+        for file in files:
+            self._pending.pop(file, None)
+
+
+def check_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        raise HsfaceError(f"{folder}: there is no such folder to watch")
+
+
+def watch(
+    folder: Path,
+    pool: Pool,
+    stop: threading.Event | None = None,
+    on_start: Callable[[], object] = lambda: None,
+) -> Iterator[tuple[Path, str | None]]:
+    """`Arrivals.whole` for all that is saved in or under a folder after `on_start` is called."""
+    check_folder(folder)
+    arrivals, real = Arrivals(folder, pool), folder.resolve()
+    batches = watchfiles.watch(
+        real,
+        watch_filter=None,
+        debounce=_TICK_MILLISECONDS,
+        rust_timeout=_TICK_MILLISECONDS,
+        yield_on_timeout=True,
+        stop_event=stop,
+        ignore_permission_denied=True,
+    )
+    try:
+        for number, changes in enumerate(batches):
+            if number == 0:
+                on_start()
+            check_folder(folder)
+            # A folder counts as modified whenever an entry is, which must not bring back its old captures.
+            paths = (Path(name) for kind, name in changes if kind.name == "added" or Path(name).is_file())
+            arrivals.notice(folder / path.relative_to(real) for path in paths)
+            yield from arrivals.whole()
+    except (OSError, RuntimeError) as error:
+        raise HsfaceError(f"{folder}: it cannot be watched: {error}") from error
+
+
+def _stamp(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns
