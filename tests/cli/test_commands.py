@@ -179,4 +179,5 @@ def test_the_demo(tmp_path, cli):
     assert run.code == 0
     assert run.out.count(" match s") >= 14
     assert [line.split()[-1] for line in strangers] == ["unknown"] * 4
+    assert [line.split()[-1] for line in run.out.splitlines() if "a print" in line] == ["not_skin"]
     assert "simulated" in (tmp_path / "report" / "index.html").read_text()

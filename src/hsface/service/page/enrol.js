@@ -22,10 +22,10 @@ function describeName() {
 function check(files, fields = {}, replacing = null) {
   nChecksWaiting += 1;
   checking = checking.then(async () => {
-    const status = $("enrol-checking");
+    const [status, name] = [$("enrol-checking"), enteredName()];
     try {
       // The verdict does not wait for a name. It is checked again when there is one.
-      const sent = { ...fields, name: enteredName() || "(no name yet)", dry_run: true, view: true };
+      const sent = { ...fields, name: name || "(no name yet)", dry_run: true, view: true };
       const results = await upload("enroll", files, sent, { status, working: "Checking the captures…" });
       if (replacing) Object.assign(replacing, { result: sameCapture(results, replacing.result), fields });
       else candidates.push(...results.map((result) => ({ result, files: filesOf(result, files), fields })));
@@ -35,6 +35,7 @@ function check(files, fields = {}, replacing = null) {
     }
     nChecksWaiting -= 1;
     showCandidates();
+    if (name !== enteredName()) nameChanged();
   });
 }
 
@@ -119,7 +120,7 @@ function obstacle() {
 async function enrol() {
   const status = $("enrol-status");
   const wasChecking = nChecksWaiting > 0;
-  await checking;
+  while (nChecksWaiting) await checking;
   if (wasChecking && candidates.some(({ result }) => result.finding)) {
     return fill(status, note("warn", "Look at the warning above first. Then press Enrol again."));
   }

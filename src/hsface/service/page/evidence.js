@@ -1,5 +1,15 @@
 // The panels that show what an answer rests on.
 
+const FACE_PARTS = {
+  forehead: /forehead|glabella/,
+  temples: /temple/,
+  eyes: /eye/,
+  nose: /nose/,
+  cheeks: /cheek/,
+  mouth: /lip|mouth/,
+  jaw: /jaw|chin/,
+};
+
 const panel = (title, mark, ...children) => el("div.card.stack", el("div.bar", el("h3", title), mark), children);
 
 function comparisonPanel(answer) {
@@ -9,7 +19,7 @@ function comparisonPanel(answer) {
     el(
       rank ? "figure.lesser" : "figure",
       portrait(view.portraits[rank], `Enrolled portrait of ${name}`),
-      el("figcaption", el("strong", name), `${["Nearest", "Second", "Third"][rank]}, score ${score.toFixed(2)}`),
+      el("figcaption", el("strong", name), `${rank ? "Score" : "Nearest, score"} ${score.toFixed(1)}`),
     ),
   );
   const probe = el(
@@ -21,7 +31,7 @@ function comparisonPanel(answer) {
     "div.why.stack",
     el("h3", answer.name ? "Why it is a match" : "Why it is not a match"),
     likenessGauge(answer),
-    el("p", plainly(answer.reason)),
+    el("p", candidates.some(({ name }) => answer.reason.startsWith(name)) ? `${answer.reason}.` : plainly(answer.reason)),
     el("p.quiet", "Likeness is near 0 for strangers.", comparedSentence(answer.details.compared)),
   );
   return el("div.card.comparison", probe, nearest, why);
@@ -47,12 +57,14 @@ function likenessGauge({ likeness, needed, name }) {
   );
 }
 
-function coverPanel({ view: { cover }, details }) {
+function coverPanel({ view: { cover, portrait }, details, skin }) {
   if (!cover) return null;
+  // Covers are found by how they differ from skin, which says nothing where there is none.
+  if (skin === "failed") return panel("The face", null, el("img.frame", { src: portrait, alt: "The face in this capture" }));
   const isOpen = !cover.worn.length && cover.visible > 0.995;
-  const parts = [...new Set(details.covered?.map((name) => name.match(/forehead|cheek|nose|lip|eyebrow|eye|jaw|chin|temple|mouth/)?.[0]))];
+  const parts = Object.keys(FACE_PARTS).filter((part) => details.covered?.some((region) => FACE_PARTS[part].test(region)));
   const what = cover.worn.length ? `It looks covered by ${cover.worn.join(" and ").replace("mask", "a mask")}. ` : "";
-  const where = parts.some(Boolean) ? `: ${parts.filter(Boolean).join(", ")}` : "";
+  const where = parts.length ? `: ${parts.join(", ")}` : "";
   return panel(
     "What was covered",
     el("span.quiet", `${percent(cover.visible)} visible`),

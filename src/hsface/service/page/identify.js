@@ -1,7 +1,7 @@
 // The Identify screen.
 
 let identifying = null; // the request under way, which a newer one replaces
-let identified = []; // of {answer, files, fields}
+let identified = []; // of {answer, first, files, fields}, where the first answer may have asked for a choice
 
 function showIdentify() {
   const isEmpty = station.people === 0;
@@ -41,9 +41,9 @@ async function identify(files, fields = {}, replacing = null) {
   try {
     const sent = { ...fields, view: station.role === "full" || null };
     const answers = await upload("identify", files, sent, { status, signal, working: "Looking at the capture…" });
-    const found = answers.map((answer) => ({ answer, files: filesOf(answer, files), fields }));
+    const found = answers.map((answer) => ({ answer, first: answer, files: filesOf(answer, files), fields }));
     if (replacing == null) identified = found;
-    else identified[replacing].answer = sameCapture(answers, identified[replacing].answer);
+    else identified[replacing].answer = sameCapture(answers, identified[replacing].first);
     fill(status);
     fill($("identify-list"), identified.length > 1 && identified.map(captureChip));
     showAnswer(replacing ?? 0);
@@ -60,10 +60,10 @@ function captureChip({ answer }, index) {
 }
 
 function showAnswer(index) {
-  const { answer, files, fields } = identified[index];
+  const { answer, first, files, fields } = identified[index];
   const { tone, headline, text } = outcomeOf(answer);
   [...$("identify-list").children].forEach((chip, place) => chip.setAttribute("aria-pressed", place === index));
-  const choices = choicesFor(answer, (choice) => identify(files, { ...fields, ...choice }, choice.face ? index : null));
+  const choices = choicesFor(first, (choice) => identify(files, { ...fields, ...choice }, choice.face ? index : null));
   const verdict = el(
     `div.verdict.${tone}`,
     { id: "verdict", tabindex: -1 },

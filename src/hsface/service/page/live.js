@@ -45,7 +45,7 @@ const fileName = ({ path }) => path.split(/[\\/]/).at(-1);
 function stage(key, { tone, word, headline, text }, answer = null) {
   if (key === onStage) return;
   onStage = key;
-  $("stage").className = tone;
+  $("stage").className = word ? tone : `${tone} idle`;
   fill(
     $("stage"),
     answer?.picture && picture(answer.picture),

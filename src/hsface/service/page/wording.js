@@ -13,6 +13,7 @@ function plainly(message, path) {
   if (text.startsWith("its data file is missing") || text.includes("ENVI header is missing")) {
     text = "a file is missing. Choose the header (.hdr) and its data file together";
   }
+  if (text.startsWith("damaged or unsupported file")) text += ". Save or copy it again, or take a new capture";
   return text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
 }
 
@@ -26,7 +27,7 @@ function outcomeOf(answer) {
     case "unknown":
       return outcome("neutral", "No match", "Not recognised", noMatchSentence(answer));
     case "not_skin":
-      return outcome("bad", "Refused", "Not real skin", reason);
+      return outcome("bad", "Refused", "Skin check failed", reason);
     case "several_faces":
       return outcome("warn", "No answer", "Several faces", "The capture shows more than one face.");
     case "no_face":

@@ -1,0 +1,145 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+import hsface
+from hsface.io import write
+from hsface.station.pool import Pool
+from hsface.station.watcher import PATIENCE_SECONDS, Arrivals
+
+
+@pytest.fixture(scope="module")
+def gallery(tmp_path_factory, cube):
+    gallery = hsface.Gallery(tmp_path_factory.mktemp("watch") / "g")
+    gallery.enroll([cube("s5", 1), cube("s5", 2)], "Ada", jobs=1)
+    return gallery
+
+
+@pytest.fixture(scope="module")
+def pool(gallery):
+    with Pool(gallery, 1, 60) as pool:
+        yield pool
+
+
+@pytest.fixture(scope="module")
+def envi(tmp_path_factory, cube):
+    """A header's and its data's bytes."""
+    folder = tmp_path_factory.mktemp("envi")
+    write(cube("s5", 3), folder / "x.hdr")
+    return (folder / "x.hdr").read_bytes(), max((file.read_bytes() for file in folder.iterdir()), key=len)
+
+
+class Camera:
+    """Writes to a folder, on a clock that only `wait` moves."""
+
+    def __init__(self, folder, pool):
+        self.folder, self.time = folder, 0
+        self.arrivals = Arrivals(folder, pool, lambda: self.time)
+
+    def save(self, name, content):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_bytes(content)
+        self.arrivals.notice([self.folder / name])
+
+    def wait(self, seconds=2):
+        self.time += seconds
+        return [capture.relative_to(self.folder).as_posix() for capture, _ in self.arrivals.whole()]
+
+
+@pytest.fixture
+def camera(tmp_path, pool):
+    return Camera(tmp_path, pool)
+
+
+def test_a_header_before_its_data_is_answered_once(camera, envi):
+    header, data = envi
+    camera.save("x.hdr", header)
+    assert camera.wait(8) == []
+    camera.save("x.raw", data[:1000])
+    assert camera.wait(8) == []
+    camera.save("x.raw", data)
+    assert (camera.wait(0.5), camera.wait(), camera.wait(60)) == ([], ["x.hdr"], [])
+    camera.save("x.raw", data)
+    assert camera.wait(60) == []
+    camera.save("x.raw", data[::-1])  # the next capture, under the same name
+    assert camera.wait() == ["x.hdr"]
+
+
+def test_data_before_its_header(camera, envi):
+    camera.save("x.raw", envi[1])
+    assert camera.wait(5) == []
+    camera.save("x.hdr", envi[0])
+    assert (camera.wait(), camera.wait(60)) == (["x.hdr"], [])
+
+
+def test_a_preallocated_file(camera, envi):
+    header, data = envi
+    camera.save("x.hdr", header)
+    camera.save("x.raw", bytes(len(data)))
+    with (camera.folder / "x.raw").open("r+b", buffering=0) as file:
+        for piece in np.array_split(np.frombuffer(data, np.uint8), 4):
+            assert camera.wait(6) + camera.wait() == []
+            file.write(piece)
+    assert camera.wait() + camera.wait() + camera.wait(60) == ["x.hdr"]
+
+
+def test_bands_one_by_one(camera, cube):
+    for number, band in enumerate(cube("s5", 3).stack, 1):
+        assert camera.wait() == []
+        camera.save(f"visit/band_{number:02}.png", cv2.imencode(".png", band)[1].tobytes())
+    assert (camera.wait(), camera.wait(60)) == (["visit"], [])
+
+
+def test_a_specim_folder_is_one_capture(camera, envi):
+    camera.save("042/042.png", cv2.imencode(".png", np.full((20, 20, 3), 9, np.uint8))[1].tobytes())
+    assert camera.wait() == []
+    camera.save("042/results/REFLECTANCE_042.hdr", envi[0])
+    camera.save("042/results/REFLECTANCE_042.dat", envi[1])
+    assert (camera.wait(), camera.wait(60)) == (["042"], [])
+
+
+def test_a_bad_file_waits_and_holds_up_no_other(camera, envi):
+    for name in ("bad.npy", "notes.txt", ".hidden.npy", "x.npy.part", "gone.npy"):
+        camera.save(name, b"\x93NUMPY junk")
+    (camera.folder / "gone.npy").unlink()
+    camera.save("x.hdr", envi[0])
+    camera.save("x.raw", envi[1])
+    assert (camera.wait(), camera.wait(PATIENCE_SECONDS), camera.wait(60)) == (["x.hdr"], ["bad.npy"], [])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_identify_watch(tmp_path, gallery, cube, cli):
+    (folder := tmp_path / "camera").mkdir()
+    write(cube("s5", 4), folder / "old.npz")
+    write(cube("s5", 3), tmp_path / "visit" / "new.hdr")
+    arguments = ["identify", gallery.path, folder, "--watch", "--json", "--log", tmp_path / "log"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-m", "hsface", *arguments], **pipes) as process:
+        try:
+            assert "watching" in process.stderr.readline()
+            np.save(folder / "blank.npy", np.ones((40, 40, 31)))
+            first = json.loads(process.stdout.readline())
+            shutil.move(tmp_path / "visit", folder)
+            second = json.loads(process.stdout.readline())
+            process.send_signal(signal.SIGINT)
+            rest, messages = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    (expected,) = cli("identify", gallery.path, folder / "visit" / "new.hdr", "--json").records
+    assert first["error"].startswith(str(folder / "blank.npy"))
+    assert (second["name"], second | {"time": 0}) == ("Ada", expected | {"time": 0})
+    assert (rest, process.returncode, "Traceback" in messages) == ("", 0, False)
+    logged = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
+    assert logged == [{"event": "identify", **answer} for answer in (first, second)]
+
+
+def test_watch_refuses_at_once(tmp_path, gallery, cli):
+    assert "no such folder" in cli("identify", gallery.path, tmp_path / "none", "--watch").err
+    assert "no such gallery" in cli("identify", tmp_path / "none", tmp_path, "--watch").err
+    assert "one folder" in cli("identify", gallery.path, tmp_path, tmp_path, "--watch").err
