@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import httpx
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ def wait_for(condition, seconds=60):
 class Station:
     """A running server. Its temporary files go to `uploads`, and its messages to `messages`."""
 
-    def __init__(self, folder, arguments, environment, verify):
+    def __init__(self, folder, arguments, environment, verify, module):
         self.folder, self.uploads, self.messages = folder, folder / "uploads", folder / "messages"
         self.gallery, self.log, self.camera = folder / "people.gallery", folder / "log", folder / "camera"
         self.uploads.mkdir(exist_ok=True)
@@ -39,7 +40,7 @@ class Station:
         own = {"TMPDIR": str(self.uploads), "PYTHONPATH": str(Path(__file__).parent)}
         with self.messages.open("w") as messages:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "hsface", *map(str, arguments), "--port", "0"],
+                [sys.executable, "-m", module, *map(str, arguments), "--port", "0"],
                 stdout=subprocess.PIPE,
                 stderr=messages,
                 text=True,
@@ -84,8 +85,8 @@ def _bearer(token):
 @pytest.fixture(scope="session")
 def start():
     @contextmanager
-    def started(folder, *arguments, verify=True, **environment):
-        station = Station(folder, arguments, environment, verify)
+    def started(folder, *arguments, verify=True, module="hsface", **environment):
+        station = Station(folder, arguments, environment, verify, module)
         try:
             wait_for(lambda: station.anonymous.get("/api/health").json()["ready"])
             yield station
@@ -135,8 +136,6 @@ def bob(captures):
 @pytest.fixture(scope="session")
 def bands(captures, cube):
     """Ada as a folder of bands."""
-    import cv2
-
     (folder := captures / "bands").mkdir()
     probe = cube("s5", 3)
     for nm, band in zip(probe.wavelengths, probe.stack, strict=True):

@@ -1,4 +1,3 @@
-import io
 import re
 import shutil
 import socket
@@ -8,7 +7,6 @@ import sys
 from contextlib import ExitStack
 
 import h5py
-import numpy as np
 import psutil
 import pytest
 
@@ -19,12 +17,6 @@ def routes(station):
     for path, methods in station.full.get("/openapi.json").json()["paths"].items():
         for method in methods:
             yield method, re.sub(r"{\w+}", "1", path)
-
-
-def npy(value):
-    file = io.BytesIO()
-    np.save(file, np.arange(180.0).reshape(6, 6, 5) * value / 179)
-    return f"{value}.npy", file.getvalue()
 
 
 def test_only_the_health_check_needs_no_token(station):
@@ -106,7 +98,7 @@ def test_an_upload_is_private_and_goes_when_its_connection_drops(station, wait_f
         connection.sendall(bytes(5 * 10**6))
         (file,) = wait_for(lambda: list(station.uploads.rglob("a.npy")))
         assert [path.stat().st_mode & 0o777 for path in (file, *station.upload_folders())] == [0o600, 0o700]
-        assert station.send("identify", npy(1)).status_code == 200  # it holds nobody up
+        assert station.send("identify", ("other.npy", b"")).status_code == 200  # it holds nobody up
     wait_for(lambda: not station.upload_folders())
 
 
@@ -119,7 +111,7 @@ def test_limits(station, wait_for):
         (iter([part % 1, *[bytes(10**6)] * 31]), 413, "30 MB"),
         (b"".join(part % number for number in range(5001)), 413, "5,000 files"),
         (part % 1, 400, "breaks off"),
-        (b"nonsense", 400, "damaged"),
+        (b"--b\r\nno header\r\n\r\n", 400, "damaged"),
     ]
     for body, code, words in bodies:
         reply = station.full.post("/api/identify", content=body, headers=form)
@@ -129,27 +121,21 @@ def test_limits(station, wait_for):
         for _ in range(32):
             stack.enter_context(station.begin_upload())
         wait_for(lambda: len(station.upload_folders()) == 32)
-        assert station.send("identify", npy(1)).status_code == 429
+        assert station.send("identify", ("other.npy", b"")).status_code == 429
         assert station.full.get("/api/people").status_code == 200
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX's sleep and folder locks")
-def test_it_outlives_hangs_and_crashes_and_a_kill_loses_nothing(tmp_path, start, wait_for):
-    arguments = [
-        "serve",
-        tmp_path / "g",
-        "--method",
-        "troublesome:Troublesome",
-        "--jobs",
-        1,
-        "--time-limit",
-        2,
-    ]
-    with start(tmp_path, *arguments, HSFACE_TOKEN="a-token-of-my-own-choosing") as station:
+def test_it_outlives_hangs_and_crashes_and_a_kill_loses_nothing(tmp_path, captures, start, wait_for):
+    arguments = ["serve", tmp_path / "g", "--jobs", 1, "--time-limit", 4]
+    with start(
+        tmp_path, *arguments, module="troublesome", HSFACE_TOKEN="a-token-of-my-own-choosing"
+    ) as station:
         assert "my-own" not in station.printed
-        hung, crashed, added = station.send("enroll", npy(666), npy(777), npy(888), name="Ada").json()
-        assert hung["error"].startswith("666.npy: it was given up after 2 s")
-        assert crashed["error"].startswith("777.npy: the process that worked on it died")
+        files = [("a-hang.nc", b""), ("b-crash.nc", b""), captures / "stranger.npz"]
+        hung, crashed, added = station.send("enroll", *files, name="Ada").json()
+        assert hung["error"].startswith("a-hang.nc: it was given up after 4 s")
+        assert crashed["error"].startswith("b-crash.nc: the process that worked on it died")
         assert added["status"] == "added"
         children = psutil.Process(station.process.pid).children()
         with station.begin_upload(10**7) as connection:
@@ -158,7 +144,8 @@ def test_it_outlives_hangs_and_crashes_and_a_kill_loses_nothing(tmp_path, start,
             station.process.kill()
         wait_for(lambda: all(map(has_ended, children)))
     assert station.upload_folders()
-    with start(tmp_path, *arguments) as station:
+    with start(tmp_path, *arguments, "--tls-proxy") as station:
+        assert station.full.get("/api/station", headers={"Host": "proxy.test"}).status_code == 200
         assert not station.upload_folders()
         assert [person["name"] for person in station.full.get("/api/people").json()] == ["Ada"]
 

@@ -1,19 +1,22 @@
-"""A method that needs no face, and that hangs or crashes on request, as a decoder may on a damaged file."""
+"""The command line with a reader that hangs or crashes on some files, as a decoder may. Workers import it too."""
 
 import ctypes
 import os
 
-import numpy as np
+from hsface.acquisition import sources
+from hsface.cli import main
+from hsface.io import read
 
-import hsface
+
+def troublesome_read(path, options):
+    if path.stem == "a-hang":
+        ctypes.PyDLL(None).sleep(600)  # without letting go of the GIL
+    if path.stem == "b-crash":
+        os._exit(1)
+    return read(path, options)
 
 
-class Troublesome(hsface.Method):
-    name = "troublesome"
+sources.read = troublesome_read
 
-    def extract(self, cube):
-        if cube.data.max() == 666:
-            ctypes.PyDLL(None).sleep(600)  # without letting go of the GIL
-        if cube.data.max() == 777:
-            os._exit(1)
-        return {"pixels": cube.data.astype(np.float32)}
+if __name__ == "__main__":
+    main()

@@ -1,8 +1,10 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 
 import cv2
 import numpy as np
@@ -11,7 +13,7 @@ import pytest
 import hsface
 from hsface.io import write
 from hsface.station.pool import Pool
-from hsface.station.watcher import PATIENCE_SECONDS, Arrivals
+from hsface.station.watcher import PATIENCE_SECONDS, Arrivals, watch
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +91,18 @@ def test_a_preallocated_file(camera, envi):
     assert camera.wait() + camera.wait() + camera.wait(60) == ["x.hdr"]
 
 
+def test_writes_that_change_no_date(camera, envi):
+    header, data = envi
+    camera.save("x.hdr", header)
+    camera.save("x.raw", bytes(len(data)))
+    status = (file := camera.folder / "x.raw").stat()
+    for n_written in np.linspace(0, len(data), 5, dtype=int)[1:]:
+        assert camera.wait(6) == []
+        file.write_bytes(data[:n_written].ljust(len(data), b"\0"))
+        os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert camera.wait() + camera.wait() == ["x.hdr"]
+
+
 def test_bands_one_by_one(camera, cube):
     for number, band in enumerate(cube("s5", 3).stack, 1):
         assert camera.wait() == []
@@ -137,6 +151,27 @@ def test_identify_watch(tmp_path, gallery, cube, cli):
     assert (rest, process.returncode, "Traceback" in messages) == ("", 0, False)
     logged = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
     assert logged == [{"event": "identify", **answer} for answer in (first, second)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that takes any bytes as a name")
+def test_the_watch_outlives_an_odd_name_and_a_replaced_folder(tmp_path, pool, cube):
+    (folder := tmp_path / "camera").mkdir()
+    stop, seen = threading.Event(), []
+    give_up = threading.Timer(30, stop.set)
+    give_up.start()
+
+    def first_files():
+        (folder / os.fsdecode(b"caf\xe9.txt")).touch()
+        write(cube("s5", 3), folder / "first.npz")
+
+    for capture, _ in watch(folder, pool, stop, first_files):
+        seen.append(capture.name)
+        if len(seen) == 2:
+            break
+        shutil.rmtree(folder)
+        write(cube("s5", 4), folder / "second.npz")
+    give_up.cancel()
+    assert seen == ["first.npz", "second.npz"]
 
 
 def test_watch_refuses_at_once(tmp_path, gallery, cli):

@@ -90,5 +90,11 @@ class Live:
             "number": next(self._numbers),
             "picture": view.get("portrait") or view.get("frame"),
         }
+        # A file's name need not be valid text, and a reply must be.
+        shown |= {key: _valid_text(answer[key]) for key in ("path", "error", "reason") if answer[key]}
         with self._lock:
             self._answers.append(answer | shown)
+
+
+def _valid_text(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

@@ -4,11 +4,12 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import watchfiles
+from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from hsface.errors import HsfaceError
 from hsface.station.arrivals import captures_of, look_at
@@ -75,10 +76,13 @@ class Arrivals:
         if min(map(self._quiet_for, files)) < QUIET_SECONDS:
             return False
         digest, seems_unfinished = self._pool.submit(look_at, capture).result()
-        for change in filter(None, map(self._pending.get, files)):
-            if change.digest not in (None, digest):  # written through a memory map, which no date shows
-                change.time = self._clock()
+        changes = [self._pending[file] for file in files]
+        # A write through a memory map changes the content and no date.
+        has_changed_unseen = all(change.digest not in (None, digest) for change in changes)
+        for change in changes:
             change.digest = digest
+            if has_changed_unseen:
+                change.time = self._clock()
         if min(map(self._quiet_for, files)) < (PATIENCE_SECONDS if seems_unfinished else QUIET_SECONDS):
             return False
         self._forget(files)
@@ -116,28 +120,55 @@ def watch(
     on_start: Callable[[], object] = lambda: None,
 ) -> Iterator[tuple[Path, str | None]]:
     """`Arrivals.whole` for all that is saved in or under a folder after `on_start` is called."""
-    check_folder(folder)
-    arrivals, real = Arrivals(folder, pool), folder.resolve()
-    batches = watchfiles.watch(
-        real,
-        watch_filter=None,
-        debounce=_TICK_MILLISECONDS,
-        rust_timeout=_TICK_MILLISECONDS,
-        yield_on_timeout=True,
-        stop_event=stop,
-        ignore_permission_denied=True,
-    )
+    arrivals = Arrivals(folder, pool)
     try:
-        for number, changes in enumerate(batches):
+        for number, paths in enumerate(_changed_paths(folder, stop or threading.Event())):
             if number == 0:
                 on_start()
-            check_folder(folder)
-            # A folder counts as modified whenever an entry is, which must not bring back its old captures.
-            paths = (Path(name) for kind, name in changes if kind.name == "added" or Path(name).is_file())
-            arrivals.notice(folder / path.relative_to(real) for path in paths)
+            arrivals.notice(paths)
             yield from arrivals.whole()
     except (OSError, RuntimeError) as error:
         raise HsfaceError(f"{folder}: it cannot be watched: {error}") from error
+
+
+def _changed_paths(folder: Path, stop: threading.Event) -> Iterator[list[Path]]:
+    """A list at each tick. The system's watch is set up anew if the folder is replaced, or if a name breaks it."""
+    real, missed_since = folder.resolve(), None
+    while not stop.is_set():
+        check_folder(folder)
+        inode, last_tick = folder.stat().st_ino, None
+        batches = watchfiles.watch(
+            real,
+            watch_filter=None,
+            debounce=_TICK_MILLISECONDS,
+            rust_timeout=_TICK_MILLISECONDS,
+            yield_on_timeout=True,
+            stop_event=stop,
+            ignore_permission_denied=True,
+        )
+        with suppress(WatchfilesRustInternalError), closing(batches):  # it takes only names in UTF-8
+            for changes in batches:
+                check_folder(folder)
+                if (watchfiles.Change.deleted, str(real)) in changes or folder.stat().st_ino != inode:
+                    break
+                # A folder counts as modified whenever an entry is, which must not bring back its old captures.
+                names = [
+                    name for kind, name in changes if kind == watchfiles.Change.added or Path(name).is_file()
+                ]
+                paths = [folder / Path(name).relative_to(real) for name in names]
+                if missed_since is not None:
+                    paths += _changed_since(folder, missed_since)
+                last_tick, missed_since = time.time(), None
+                yield paths
+        missed_since = missed_since or (last_tick or time.time()) - QUIET_SECONDS
+        stop.wait(_TICK_MILLISECONDS / 1000)
+
+
+def _changed_since(folder: Path, since: float) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        with suppress(OSError):
+            if path.is_file() and max(path.stat().st_mtime, path.stat().st_ctime) >= since:
+                yield path
 
 
 def _stamp(file: Path) -> tuple[int, int]:

@@ -34,7 +34,7 @@ function comparisonPanel(answer) {
     el("p", candidates.some(({ name }) => answer.reason.startsWith(name)) ? `${answer.reason}.` : plainly(answer.reason)),
     el("p.quiet", "Likeness is near 0 for strangers.", comparedSentence(answer.details.compared)),
   );
-  return el("div.card.comparison", probe, nearest, why);
+  return el(`div.card.comparison${nearest.length > 1 ? "" : ".pair"}`, probe, nearest, why);
 }
 
 function comparedSentence(cues) {

@@ -24,6 +24,7 @@ function clearIdentify() {
 }
 
 async function identifySample(sample, index) {
+  clearIdentify();
   const fetched = async (name, part) => ({ name, file: await (await request(`samples/${index}/${part}`)).blob() });
   try {
     identify(await Promise.all(sample.files.map(fetched)));

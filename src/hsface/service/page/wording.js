@@ -13,7 +13,7 @@ function plainly(message, path) {
   if (text.startsWith("its data file is missing") || text.includes("ENVI header is missing")) {
     text = "a file is missing. Choose the header (.hdr) and its data file together";
   }
-  if (text.startsWith("damaged or unsupported file")) text += ". Save or copy it again, or take a new capture";
+  if (text.startsWith("damaged")) text += ". Save or copy it again, or take a new capture";
   return text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
 }
 
