@@ -194,6 +194,16 @@ def test_live(page, station, captures):
     expect(page.locator("#live-earlier li").nth(1)).to_contain_text("masked.npz")
 
 
+def test_live_says_when_its_folder_is_gone_and_carries_on(page, station, captures):
+    page.goto(f"{station.link}#live")
+    shutil.rmtree(station.camera)
+    expect(page.locator("#stage")).to_contain_text(re.compile("Not watching.*no such folder"))
+    station.camera.mkdir()
+    expect(page.locator("#stage")).not_to_contain_text("Not watching")
+    shutil.copy(captures / "ada.npz", station.camera)
+    expect(page.locator("#stage")).to_contain_text(re.compile("Match.*Ada"))
+
+
 def test_the_demo_and_a_station_that_has_stopped(page, start, tmp_path):
     with start(tmp_path, "demo", "--serve", "--out", tmp_path / "demo") as demo:
         page.goto(demo.link)

@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import queue
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from logging.handlers import QueueHandler
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -121,6 +123,7 @@ class _Worker:
             self._pipe, other_end = context.Pipe()
             process = context.Process(target=_work, args=(other_end, self._gallery), daemon=True)
             try:
+                _hold_back_interrupts()
                 process.start()
             except OSError as error:
                 raise TaskFailedError(f"no worker process could be started: {error.strerror}") from error
@@ -168,6 +171,13 @@ class _Worker:
         if isinstance(result, HsfaceError):
             raise result
         return result
+
+
+def _hold_back_interrupts() -> None:
+    """In this thread, and so in the process that it starts: Ctrl-C during its imports would print a traceback."""
+    if sys.platform != "win32":
+        resource_tracker.ensure_running()  # which would let them through again
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
 
 def _call(

@@ -74,7 +74,10 @@ function ask({ title, text, field, value = "", action, danger = false, act }) {
   }
   const heading = el("h2", { id: "dialog-title" }, title);
   const buttons = el("div.actions", cancel, confirm);
-  fill(dialog, el("form.stack", { onsubmit }, heading, el("p", text), field && el("label", field, input), outcome, buttons));
+  fill(
+    dialog,
+    el("form.stack", { onsubmit }, heading, el("p", text), field && el("label", field, input), outcome, buttons),
+  );
   dialog.showModal();
   (input || cancel).focus();
   input?.select();

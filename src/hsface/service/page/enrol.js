@@ -14,7 +14,8 @@ async function showEnrol() {
 
 function describeName() {
   const known = people.find(({ name }) => name === enteredName());
-  const text = known && `Already enrolled, with ${plural(known.captures.length, "capture")}. The new ones are added to them.`;
+  const text =
+    known && `Already enrolled, with ${plural(known.captures.length, "capture")}. The new ones are added to them.`;
   fill($("enrol-name-note"), text);
 }
 
@@ -90,7 +91,10 @@ function candidateRow(candidate) {
       result.finding && likenessNote(result.finding),
       canForce && el("label.tick", force, "Enrol it all the same"),
     ),
-    el("div.actions", el("button", { onclick: () => leaveOut(candidate), "aria-label": `Leave out ${result.path}` }, "Leave out")),
+    el(
+      "div.actions",
+      el("button", { onclick: () => leaveOut(candidate), "aria-label": `Leave out ${result.path}` }, "Leave out"),
+    ),
   );
 }
 
@@ -103,7 +107,12 @@ function likenessNote({ other, other_capture: capture, person }) {
   }
   const words = el(
     "div",
-    el("p", "This looks like ", el("strong", other), ", who is already enrolled. One face under two names matches neither."),
+    el(
+      "p",
+      "This looks like ",
+      el("strong", other),
+      ", who is already enrolled. One face under two names matches neither.",
+    ),
     el("div.actions", el("button", { onclick: useName }, `Enrol as ${other}`)),
   );
   return note("warn", el("div.likeness", portrait(capture, `Enrolled portrait of ${other}`), words));
@@ -112,7 +121,8 @@ function likenessNote({ other, other_capture: capture, person }) {
 /** What is still missing, and the control that supplies it. */
 function obstacle() {
   if (!enteredName()) return ["Enter the person's name.", $("enrol-name")];
-  if (!candidates.some(isStorable)) return ["Add a capture that can be enrolled.", $("enrol-picker").querySelector("button")];
+  if (!candidates.some(isStorable))
+    return ["Add a capture that can be enrolled.", $("enrol-picker").querySelector("button")];
   if (!$("consent").checked) return ["Confirm that the person has agreed.", $("consent")];
   return null;
 }

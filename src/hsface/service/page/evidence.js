@@ -15,13 +15,15 @@ const panel = (title, mark, ...children) => el("div.card.stack", el("div.bar", e
 function comparisonPanel(answer) {
   const { candidates, view } = answer;
   if (!candidates.length) return null;
-  const nearest = candidates.slice(0, 3).map(({ name, score }, rank) =>
-    el(
-      rank ? "figure.lesser" : "figure",
-      portrait(view.portraits[rank], `Enrolled portrait of ${name}`),
-      el("figcaption", el("strong", name), `${rank ? "Score" : "Nearest, score"} ${score.toFixed(1)}`),
-    ),
-  );
+  const nearest = candidates
+    .slice(0, 3)
+    .map(({ name, score }, rank) =>
+      el(
+        rank ? "figure.lesser" : "figure",
+        portrait(view.portraits[rank], `Enrolled portrait of ${name}`),
+        el("figcaption", el("strong", name), `${rank ? "Score" : "Nearest, score"} ${score.toFixed(1)}`),
+      ),
+    );
   const probe = el(
     "figure",
     picture(view.portrait ?? view.frame, "The face in this capture"),
@@ -31,7 +33,10 @@ function comparisonPanel(answer) {
     "div.why.stack",
     el("h3", answer.name ? "Why it is a match" : "Why it is not a match"),
     likenessGauge(answer),
-    el("p", candidates.some(({ name }) => answer.reason.startsWith(name)) ? `${answer.reason}.` : plainly(answer.reason)),
+    el(
+      "p",
+      candidates.some(({ name }) => answer.reason.startsWith(name)) ? `${answer.reason}.` : plainly(answer.reason),
+    ),
     el("p.quiet", "Likeness is near 0 for strangers.", comparedSentence(answer.details.compared)),
   );
   return el(`div.card.comparison${nearest.length > 1 ? "" : ".pair"}`, probe, nearest, why);
@@ -60,16 +65,22 @@ function likenessGauge({ likeness, needed, name }) {
 function coverPanel({ view: { cover, portrait }, details, skin }) {
   if (!cover) return null;
   // Covers are found by how they differ from skin, which says nothing where there is none.
-  if (skin === "failed") return panel("The face", null, el("img.frame", { src: portrait, alt: "The face in this capture" }));
+  if (skin === "failed")
+    return panel("The face", null, el("img.frame", { src: portrait, alt: "The face in this capture" }));
   const isOpen = !cover.worn.length && cover.visible > 0.995;
-  const parts = Object.keys(FACE_PARTS).filter((part) => details.covered?.some((region) => FACE_PARTS[part].test(region)));
+  const parts = Object.keys(FACE_PARTS).filter((part) =>
+    details.covered?.some((region) => FACE_PARTS[part].test(region)),
+  );
   const what = cover.worn.length ? `It looks covered by ${cover.worn.join(" and ").replace("mask", "a mask")}. ` : "";
   const where = parts.length ? `: ${parts.join(", ")}` : "";
   return panel(
     "What was covered",
     el("span.quiet", `${percent(cover.visible)} visible`),
     el("img.frame", { src: cover.picture, alt: "The face, with stripes over what was covered" }),
-    el("p.quiet", isOpen ? "Nothing: the whole face shows." : `${what}The striped parts were not seen as skin${where}.`),
+    el(
+      "p.quiet",
+      isOpen ? "Nothing: the whole face shows." : `${what}The striped parts were not seen as skin${where}.`,
+    ),
   );
 }
 
@@ -136,21 +147,32 @@ function qualityPanel({ quality }) {
     "Quality",
     badge(...QUALITY[quality.verdict]),
     quality.reasons.map((reason) => note("warn", plainly(reason))),
-    el("dl.measures", Object.entries(measures).map(([name, value]) => el("div", el("dt.quiet", name), el("dd", value)))),
+    el(
+      "dl.measures",
+      Object.entries(measures).map(([name, value]) => el("div", el("dt.quiet", name), el("dd", value))),
+    ),
   );
 }
 
 /** What the user can settle so that a capture can be used. `choose` gets the request's fields for it. */
 function choicesFor(result, choose) {
   const option = (fields, label, source) =>
-    el(source ? "button.face" : "button", { onclick: () => choose(fields) }, source && el("img", { src: source, alt: "" }), label);
+    el(
+      source ? "button.face" : "button",
+      { onclick: () => choose(fields) },
+      source && el("img", { src: source, alt: "" }),
+      label,
+    );
   if (result.status === "several_faces") {
     const faces = result.view?.faces?.map((source, index) => option({ face: index + 1 }, `Face ${index + 1}`, source));
     const byPlace = ["left", "largest", "right"].map((face) => option({ face }, `The ${face} face`));
     return [el("h3", "Which face is it?"), el("div.choices", faces ?? byPlace)];
   }
   if (result.error?.includes("--folders bands")) {
-    const kinds = [option({ folders: "bands" }, "The bands of one cube"), option({ folders: "photos" }, "Separate photographs")];
+    const kinds = [
+      option({ folders: "bands" }, "The bands of one cube"),
+      option({ folders: "photos" }, "Separate photographs"),
+    ];
     return [el("h3", "What are these images?"), el("div.choices", kinds)];
   }
   return null;

@@ -11,7 +11,12 @@ function showIdentify() {
   fill(
     $("sample-list"),
     station.samples?.map((sample, index) =>
-      el("button", { onclick: () => identifySample(sample, index) }, el("img", { src: sample.picture, alt: "" }), sample.label),
+      el(
+        "button",
+        { onclick: () => identifySample(sample, index) },
+        el("img", { src: sample.picture, alt: "" }),
+        sample.label,
+      ),
     ),
   );
 }
@@ -69,13 +74,21 @@ function showAnswer(index) {
     `div.verdict.${tone}`,
     { id: "verdict", tabindex: -1 },
     icon(tone),
-    el("div", el("h2", answer.name ? `This is ${headline}` : headline), el("p", text), answer.error && el("p.quiet", answer.path)),
+    el(
+      "div",
+      el("h2", answer.name ? `This is ${headline}` : headline),
+      el("p", text),
+      answer.error && el("p.quiet", answer.path),
+    ),
   );
   fill(
     $("identify-answer"),
     verdict,
     choices && el("div.card.stack", choices),
-    answer.view?.frame && [comparisonPanel(answer), el("div.panels", coverPanel(answer), skinPanel(answer), bandsPanel(answer))],
+    answer.view?.frame && [
+      comparisonPanel(answer),
+      el("div.panels", coverPanel(answer), skinPanel(answer), bandsPanel(answer)),
+    ],
     qualityPanel(answer),
   );
 }

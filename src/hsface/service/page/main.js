@@ -15,7 +15,10 @@ async function loadStation() {
   station = await api("station");
   const isFull = station.role === "full";
   document.querySelector("nav").hidden = !isFull;
-  fill($("about"), isFull ? `${station.gallery} · ${plural(station.people, "person", "people")}` : "This key can only identify");
+  fill(
+    $("about"),
+    isFull ? `${station.gallery} · ${plural(station.people, "person", "people")}` : "This key can only identify",
+  );
 }
 
 function display(name) {
@@ -36,7 +39,8 @@ function signOut() {
   document.querySelector("nav").hidden = true;
   fill($("about"));
   display("sign-in");
-  if (hadToken) fill($("sign-in-problem"), note("bad", "That token is not this station's. A random one changes at each start."));
+  if (hadToken)
+    fill($("sign-in-problem"), note("bad", "That token is not this station's. A random one changes at each start."));
   $("token").focus();
 }
 

@@ -10,7 +10,10 @@ const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCas
 async function loadPeople() {
   const { compare } = new Intl.Collator([], { numeric: true });
   people = (await api("people")).sort((one, other) => compare(one.name, other.name));
-  fill($("names"), people.map(({ name }) => el("option", { value: name })));
+  fill(
+    $("names"),
+    people.map(({ name }) => el("option", { value: name })),
+  );
 }
 
 /** One person if that name is enrolled, and otherwise everybody. */
@@ -40,15 +43,20 @@ function search() {
 /** Returns the first of the new cards. */
 function showMore() {
   const nShown = $("people-grid").querySelectorAll("button").length;
-  const cards = matching.slice(nShown, nShown + PAGE_SIZE).map((person) =>
-    el(
-      "button",
-      { onclick: ({ currentTarget }) => (fill($("people-status")), showPerson(person, currentTarget)), title: person.name },
-      portrait(person.captures.at(-1).id),
-      el("strong", person.name),
-      el("span.quiet", plural(person.captures.length, "capture")),
-    ),
-  );
+  const cards = matching
+    .slice(nShown, nShown + PAGE_SIZE)
+    .map((person) =>
+      el(
+        "button",
+        {
+          onclick: ({ currentTarget }) => (fill($("people-status")), showPerson(person, currentTarget)),
+          title: person.name,
+        },
+        portrait(person.captures.at(-1).id),
+        el("strong", person.name),
+        el("span.quiet", plural(person.captures.length, "capture")),
+      ),
+    );
   $("people-grid").append(...cards);
   $("people-more").hidden = nShown + cards.length >= matching.length;
   return cards[0];
@@ -69,10 +77,17 @@ function showPerson(person, card = null) {
     people.length > 1 && el("button", { onclick: () => askMerge(person) }, "Merge"),
     el("button.danger", { onclick: () => askRemove(person) }, "Remove person"),
   );
-  const rows = el("ul.rows", person.captures.map((capture) => captureRow(person, capture)));
+  const rows = el(
+    "ul.rows",
+    person.captures.map((capture) => captureRow(person, capture)),
+  );
   $("people-all").hidden = true;
   $("person").hidden = false;
-  fill($("person"), el("div", el("button", { onclick: back }, "← All people")), el("div.card.stack", el("div.bar", heading, actions), rows));
+  fill(
+    $("person"),
+    el("div", el("button", { onclick: back }, "← All people")),
+    el("div.card.stack", el("div.bar", heading, actions), rows),
+  );
   heading.focus();
 }
 
@@ -84,7 +99,11 @@ function captureRow(person, capture) {
     portrait(id, `Capture ${id}`),
     el(
       "div.stack",
-      el("div.title", el("strong", enrolled ? dateAndTime(enrolled) : "Date unknown"), quality && badge(...QUALITY[quality.verdict])),
+      el(
+        "div.title",
+        el("strong", enrolled ? dateAndTime(enrolled) : "Date unknown"),
+        quality && badge(...QUALITY[quality.verdict]),
+      ),
       el("p.quiet", [`Capture ${id}`, bands, source].filter(Boolean).join(" · ")),
       quality?.reasons.map((reason) => el("p", plainly(reason))),
     ),
@@ -144,7 +163,12 @@ function askMove({ name, captures }, { id }) {
     action: "Move",
     act(text) {
       const to = tidyName(text);
-      return change("move", { capture: id, to }, captures.length > 1 ? name : to, `Capture ${id} is now filed under ${to}.`);
+      return change(
+        "move",
+        { capture: id, to },
+        captures.length > 1 ? name : to,
+        `Capture ${id} is now filed under ${to}.`,
+      );
     },
   });
 }

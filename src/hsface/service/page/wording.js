@@ -9,7 +9,7 @@ const QUALITY = { good: ["good", "Good"], weak: ["warn", "Weak"], unusable: ["ba
 /** A message as a sentence, without its file's name and without hints that only the command line can follow. */
 function plainly(message, path) {
   let text = path && message.startsWith(`${path}: `) ? message.slice(path.length + 2) : message;
-  text = text.replace(/ \([^()]*--[a-z][^()]*\)$/, "").replace(/: say which with --folders.*/, "");
+  text = text.replace(/( \([^()]*--[a-z][^()]*\))+$/, "").replace(/: say which with --folders.*/, "");
   if (text.startsWith("its data file is missing") || text.includes("ENVI header is missing")) {
     text = "a file is missing. Choose the header (.hdr) and its data file together";
   }
