@@ -13,13 +13,14 @@ from hsface.methods.fusion.spectra import SpectraCue
 from hsface.methods.fusion.texture import TextureCue, TextureModel
 
 # Chosen on ORL, London, Yale and Canada, and on cubes simulated from the first two (docs/fusion.md).
-_SPECTRA_WEIGHT = 0.35  # against the texture's 1
+_SPECTRA_WEIGHT = 0.35  # against the texture of a whole face, which counts for less as more is covered
 _TEXTURE_SHARE = {
     "open": 0.25,
     "mask": 0.55,
     "glasses": 0.55,
 }  # against the network, where texture is the surer
-_CUE_CORRELATION = 0.8  # of texture and network, among the strangers who come nearest to a match
+# Of texture and network among strangers. On open faces it is that of the look-alikes who come nearest to a match.
+_CUE_CORRELATION = {"open": 0.8, "mask": 0.4, "glasses": 0.4}
 _MARGINS_WITHOUT_NETWORK = np.array([1.3, 0.8])  # Evidence's margin and cohort margin
 _MARGINS_OF_NETWORK = np.array([1.1, -0.25])
 _SHARP_BLUR, _FULL_BLUR = 1.6, 2.6  # in pixels of the chip
@@ -50,10 +51,11 @@ class FusionVerifier:
         if self.spectra:
             spectra, n_bands = self.spectra.z(probe)
             if n_bands.any():
-                norm = np.where(n_bands > 0, np.hypot(1, _SPECTRA_WEIGHT), 1)
+                weight = _SPECTRA_WEIGHT / np.sqrt(probe["weights"].mean())
+                norm = np.where(n_bands > 0, np.hypot(1, weight), 1)
                 cues = {
                     "texture": cues["texture"] / norm,
-                    "spectra": _SPECTRA_WEIGHT * np.nan_to_num(spectra) / norm,
+                    "spectra": weight * np.nan_to_num(spectra) / norm,
                 }
         if self.network and "embedding" in probe and not np.isnan(probe["embedding"][0]):
             return self._with_network(self.network, probe, cues, blurriness), n_bands
@@ -73,7 +75,7 @@ class FusionVerifier:
         is_like_with_like = self.is_open | (cover == "mask")
         share = np.where(has_embedding & is_like_with_like, _TEXTURE_SHARE[cover], 1.0)
         margins = np.outer(_MARGINS_WITHOUT_NETWORK, share) + np.outer(_MARGINS_OF_NETWORK, 1 - share)
-        norm = np.sqrt(share**2 + (1 - share) ** 2 + 2 * _CUE_CORRELATION * share * (1 - share))
+        norm = np.sqrt(share**2 + (1 - share) ** 2 + 2 * _CUE_CORRELATION[cover] * share * (1 - share))
         alone = has_embedding & (own > (share * others + (1 - share) * own) / norm)
         weight = np.where(alone, 0, share / norm)
         cues = {name: weight * z for name, z in cues.items()}
