@@ -58,7 +58,7 @@ class KernelSvm:
             return self.svm.predict(self._kernel(self.distances(probes))[:, self.support])
 
     def _kernel(self, distances: np.ndarray) -> np.ndarray:
-        # Cosines of spectra all lie near one. Stretching them changes no boundary, and keeps their digits.
+        # Cosines of spectra all lie near one. Stretching them keeps their digits, and acts as a larger C.
         return np.exp(-distances / self.scale) if self.kernel == "euclidean" else 1 - distances / self.scale
 
 

@@ -35,7 +35,7 @@ class Crc:
 
 
 def voters(voting: Voting, last: int) -> slice:
-    """The bands that have a say when the first `last` are in use."""
+    """The bands that have a say when the first `last` are in use. With all ten, "full" is the paper's 1 to 10."""
     return slice(2 if voting == "partial" and last >= 4 else 0, last)
 
 

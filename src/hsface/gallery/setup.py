@@ -84,9 +84,8 @@ def method_for(
 
     method = method.resolved(recipe.settings)
     if key := differing_setting(method, recipe):
-        raise GalleryError(
-            f"{path}: it was enrolled with {key}={recipe.settings[key]}, not {getattr(method, key)}"
-        )
+        stored = _stored_settings(method, recipe)[key]
+        raise GalleryError(f"{path}: it was enrolled with {key}={stored}, not {getattr(method, key)}")
     if method.fingerprint() != recipe.fingerprint:
         raise GalleryError(
             f"{path}: its templates come from {recipe.method} {recipe.fingerprint}, which cannot be compared "
@@ -97,8 +96,13 @@ def method_for(
 
 def differing_setting(method: Method, recipe: Recipe) -> str | None:
     """A setting that changes templates, and that the method has otherwise than the gallery."""
-    fixed = _as_stored(method.fixed_settings())
-    return next((key for key, value in fixed.items() if value != recipe.settings.get(key, value)), None)
+    fixed, stored = _as_stored(method.fixed_settings()), _stored_settings(method, recipe)
+    return next((key for key, value in fixed.items() if value != stored[key]), None)
+
+
+def _stored_settings(method: Method, recipe: Recipe) -> dict[str, Any]:
+    """A setting that is newer than the gallery had its default there."""
+    return {**_as_stored(method.default_params()), **recipe.settings}
 
 
 def first_recipe(method: Method, first: Extracted, *, templates_only: bool) -> Recipe:

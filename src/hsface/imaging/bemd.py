@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from hsface.imaging.checks import as_image
 from hsface.imaging.splines import grid_spline
 
+TENSIONS = (0.9, 0.7, 0.5, 0.3)  # chosen on the paper's split of ORL
 _TIE = 1e-9  # values closer than this share of the image's range are equal, so rounding makes no extrema
 
 
@@ -17,7 +18,7 @@ def bemd(
     modes: int = 4,
     sifts: int = 3,
     window: int = 4,
-    tension: float | Sequence[float] = (0.9, 0.7, 0.5, 0.3),
+    tension: float | Sequence[float] = TENSIONS,
 ) -> np.ndarray:
     """Split an image into modes, from the finest to the coarsest, and a residue.
 

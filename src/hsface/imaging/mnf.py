@@ -11,8 +11,8 @@ _NULL = 1e-10  # an eigenvalue below this share of the largest is rounding error
 
 
 @dataclass(frozen=True, eq=False)
-class MnfBasis:
-    """A fitted transform: `(pixels - mean) @ forward` are the components, the least noisy first."""
+class Basis:
+    """A fitted transform: `(pixels - mean) @ forward` are the components, the leading one first."""
 
     mean: np.ndarray
     forward: np.ndarray
@@ -48,7 +48,7 @@ def mnf(cube: Cube | ArrayLike, n_components: int | None = None) -> np.ndarray:
     return (data - basis.mean) @ basis.forward[:, :n_components]
 
 
-def fit_mnf(data: np.ndarray) -> MnfBasis:
+def fit_mnf(data: np.ndarray) -> Basis:
     """Whiten the noise, then take principal components: two symmetric eigenproblems."""
     mean, signal = _moments(data)
     noise = _moments(data[:-1, :-1] - data[1:, 1:])[1] / 2
@@ -57,7 +57,14 @@ def fit_mnf(data: np.ndarray) -> MnfBasis:
     whiten = axes[:, kept] / np.sqrt(variances[kept])
     forward = whiten @ np.linalg.eigh(whiten.T @ signal @ whiten)[1][:, ::-1]
     forward *= np.where(signal.sum(axis=0) @ forward < 0, -1, 1)
-    return MnfBasis(mean, forward, forward.T @ noise)
+    return Basis(mean, forward, forward.T @ noise)
+
+
+def fit_pca(data: np.ndarray) -> Basis:
+    """Principal components, by falling variance."""
+    mean, covariance = _moments(data)
+    axes = np.linalg.eigh(covariance)[1][:, ::-1]
+    return Basis(mean, axes, axes.T)
 
 
 def _moments(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

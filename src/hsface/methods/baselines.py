@@ -9,13 +9,13 @@ from scipy import fft, ndimage
 
 from hsface.classifiers.crc import Voting
 from hsface.classifiers.nearest import People, closeness, standardised, unit
-from hsface.classifiers.subspace import pls_coefficients, principal_axes
+from hsface.classifiers.subspace import principal_axes
 from hsface.cube import Cube
 from hsface.face.crop import crop_bands
 from hsface.imaging.gabor import gabor_magnitudes
 from hsface.methods.base import Method
 from hsface.methods.comparison import Comparison, Evidence, Matcher, Template, Verifier
-from hsface.methods.matchers import VotingMatcher
+from hsface.methods.matchers import PlsMatcher, VotingMatcher
 from hsface.methods.verifiers import CorrelationVerifier, StrangerScale
 
 # Forehead, both cheeks, lips and chin, as the top left corners of 4 x 4 patches in a crop of 32 x 32.
@@ -51,21 +51,6 @@ class NearestMatcher:
     def _vectors(self, arrays: np.ndarray) -> np.ndarray:
         vectors = (arrays / self.spread).reshape(len(arrays), -1)
         return vectors if self.axes is None else vectors @ self.axes
-
-
-class PlsMatcher:
-    """Regression from the pixels' leading principal components to one indicator a person."""
-
-    def __init__(self, pixels: np.ndarray, people: People, n_components: int) -> None:
-        self.mean = pixels.mean(axis=0)
-        self.axes = principal_axes(pixels - self.mean, 500)
-        targets = np.eye(len(people))[people.labels]
-        self.intercept = targets.mean(axis=0)
-        inputs = ((pixels - self.mean) @ self.axes).astype(float)
-        self.coefficients = pls_coefficients(inputs, targets - self.intercept, n_components)
-
-    def __call__(self, probe: Template) -> Comparison:
-        return Comparison((probe["pixels"] - self.mean) @ self.axes @ self.coefficients + self.intercept)
 
 
 class SpectrumVerifier:
@@ -118,10 +103,9 @@ class SpectralSignature(_Baseline):
         return NearestMatcher(enrolled, "spectra", people, spread=enrolled["spectra"].std(axis=0) + 1e-4)
 
 
-class Eigenfaces(_Baseline):
-    """After Turk and Pentland (1991): the nearest neighbour among principal components of all bands' pixels."""
+class _OnPixels(_Baseline):
+    """A method that learns so many components from all bands' pixels."""
 
-    name: ClassVar[str] = "eigenfaces"
     free_settings: ClassVar[tuple[str, ...]] = ("components",)
 
     components: int = 100
@@ -131,12 +115,27 @@ class Eigenfaces(_Baseline):
             "pixels": standardised(crop_bands(cube, self.face, (32, 32)).reshape(cube.n_bands, -1)).ravel()
         }
 
+
+class Eigenfaces(_OnPixels):
+    """After Turk and Pentland (1991): the nearest neighbour among principal components of all bands' pixels.
+
+    The components are those of the training people if there are any, and else of the enrolled.
+    """
+
+    name: ClassVar[str] = "eigenfaces"
+
+    def train(self, templates: Template, people: People) -> None:
+        self.axes_ = self._principal_axes(templates["pixels"])
+
     def matcher(self, enrolled: Template, people: People) -> Matcher:
-        axes = principal_axes(enrolled["pixels"] - enrolled["pixels"].mean(axis=0), self.components)
+        axes = self.axes_ if hasattr(self, "axes_") else self._principal_axes(enrolled["pixels"])
         return NearestMatcher(enrolled, "pixels", people, axes=axes)
 
+    def _principal_axes(self, pixels: np.ndarray) -> np.ndarray:
+        return principal_axes(pixels - pixels.mean(axis=0), self.components)
 
-class Pls(Eigenfaces):
+
+class Pls(_OnPixels):
     """Partial least squares regression from all bands' pixels to the people."""
 
     name: ClassVar[str] = "pls"
@@ -144,7 +143,7 @@ class Pls(Eigenfaces):
     components: int = 60
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
-        return PlsMatcher(enrolled["pixels"], people, self.components)
+        return PlsMatcher(enrolled, "pixels", people, self.components)
 
 
 class BandFusionPls(Pls):

@@ -1,6 +1,6 @@
 """scikit-learn's conventions for a classifier's parameters, without importing it: that takes most of a second."""
 
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self, dataclass_transform
 
 
@@ -13,18 +13,18 @@ class Estimator:
         dataclass(kw_only=True, eq=False, repr=False)(cls)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._default_params()}
+        return {name: getattr(self, name) for name in self.default_params()}
 
     def set_params(self, **params: Any) -> Self:
         for name, value in params.items():
-            if name not in self._default_params():
+            if name not in self.default_params():
                 raise ValueError(f"{self} has no parameter {name!r}: it has {', '.join(self.get_params())}")
             setattr(self, name, value)
         return self
 
     def changed_params(self) -> dict[str, Any]:
         """The parameters that differ from their defaults."""
-        defaults = self._default_params()
+        defaults = self.default_params()
         return {
             name: value for name, value in self.get_params().items() if repr(value) != repr(defaults[name])
         }
@@ -34,14 +34,16 @@ class Estimator:
         return f"{type(self).__name__}({changed})"
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags, TransformerTags
 
         return Tags(
             estimator_type="classifier",
             target_tags=TargetTags(required=True),
             classifier_tags=ClassifierTags(),
+            transformer_tags=TransformerTags(),
             input_tags=InputTags(two_d_array=False, string=True),
         )
 
-    def _default_params(self) -> dict[str, Any]:
-        return dict(sorted((field.name, field.default) for field in fields(self)))  # type: ignore[arg-type]
+    def default_params(self) -> dict[str, Any]:
+        own = sorted(fields(self), key=lambda field: field.name)  # type: ignore[arg-type]
+        return {f.name: f.default if f.default_factory is MISSING else f.default_factory() for f in own}

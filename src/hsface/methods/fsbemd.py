@@ -1,6 +1,7 @@
 """FSBEMD: split the face into empirical modes, and compare them mode by mode."""
 
-from typing import Any, ClassVar, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from hsface.classifiers.nearest import People, standardised, unit
 from hsface.cube import Cube
 from hsface.errors import HsfaceError
 from hsface.face.crop import crop_bands
-from hsface.imaging.bemd import bemd
+from hsface.imaging.bemd import TENSIONS, bemd
 from hsface.imaging.colour import picture_of
 from hsface.methods.base import Method
 from hsface.methods.comparison import Comparison, Matcher, Template, Verifier
@@ -28,6 +29,8 @@ class Fsbemd(Method):
         The best value, or LDA on the vector of values. LDA needs two captures of each person.
     modes, sifts, window : int
         As in `hsface.bemd`.
+    tension : float, or one for each mode
+        From 0 up to but excluding 1. As text, separated by commas or spaces.
     """
 
     name: ClassVar[str] = "fsbemd"
@@ -38,11 +41,25 @@ class Fsbemd(Method):
     modes: int = 4
     sifts: int = 3
     window: int = 4
+    tension: str | float | Sequence[float] = ",".join(map(str, TENSIONS))
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        method = super().with_settings(settings)
+        method.tension = ",".join(
+            map(str, _tensions(method.tension))
+        )  # one spelling, for galleries to compare
+        return method
 
     def extract(self, cube: Cube) -> Template:
         if self.window < 2:
             raise HsfaceError(f"window must be at least 2, got {self.window}")
-        modes = bemd(self.grey_face(cube), modes=self.modes, sifts=self.sifts, window=self.window)
+        modes = bemd(
+            self.grey_face(cube),
+            modes=self.modes,
+            sifts=self.sifts,
+            window=self.window,
+            tension=_tensions(self.tension),
+        )
         return {"modes": modes.astype(np.float32)}
 
     def grey_face(self, cube: Cube) -> np.ndarray:
@@ -61,6 +78,18 @@ class Fsbemd(Method):
         """Judges the finest mode alone, since strangers share most of the coarse ones."""
         scale = self.stranger_scale()
         return CorrelationVerifier(enrolled, "modes", scale, only_first=True) if scale else None
+
+
+def _tensions(given: str | float | Sequence[float]) -> list[float]:
+    try:
+        tensions = np.array(
+            given.replace(",", " ").split() if isinstance(given, str) else given, float, ndmin=1
+        )
+        if tensions.ndim == 1 and tensions.size and ((tensions >= 0) & (tensions < 1)).all():
+            return tensions.tolist()
+    except (TypeError, ValueError):
+        pass
+    raise HsfaceError(f"tension takes one number from 0 up to but excluding 1, or one a mode, got {given!r}")
 
 
 class ModeMatcher:

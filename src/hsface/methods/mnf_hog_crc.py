@@ -13,11 +13,12 @@ from hsface.imaging.hog import hog
 from hsface.imaging.mnf import mnf
 from hsface.methods.base import Method
 from hsface.methods.comparison import Matcher, Template, Verifier
-from hsface.methods.matchers import VotingMatcher
+from hsface.methods.matchers import PlsMatcher, VotingMatcher
 from hsface.methods.verifiers import CorrelationVerifier
 
 _SHAPE = (64, 64)
 _PAPER_CROP = 128
+_PLS_COMPONENTS = 60  # the paper gives no number: this is that of the pls baseline
 _BOX = 1.35  # BlazeFace's box is tighter than that of the paper's detector
 
 
@@ -26,12 +27,14 @@ class MnfHogCrc(Method):
 
     Parameters
     ----------
-    denoise : {"bands", "cube", "none"}
-        BM3D on each band that needs it, or on all but the leading MNF components.
+    denoise : {"bands", "cube", "pca", "none"}
+        BM3D on each band that needs it, or on all but the leading MNF ("cube") or principal components.
     crop : {"box", "paper"}
         The whole face box, or the paper's central 128 pixels of a larger one.
     bands : {"mnf", "all"}
     features : {"hog", "pixels"}
+    classifier : {"crc", "pls"}
+        "pls" is partial least squares on the joined features, as in the paper's Table 2.
     voting : {"partial", "full", "none"}
     dimensions : int
         The most that PCA keeps.
@@ -40,12 +43,13 @@ class MnfHogCrc(Method):
     """
 
     name: ClassVar[str] = "mnf-hog-crc"
-    free_settings: ClassVar[tuple[str, ...]] = ("voting", "dimensions", "ridge")
+    free_settings: ClassVar[tuple[str, ...]] = ("classifier", "voting", "dimensions", "ridge")
 
-    denoise: Literal["bands", "cube", "none"] = "bands"
+    denoise: Literal["bands", "cube", "pca", "none"] = "bands"
     crop: Literal["box", "paper"] = "box"
     bands: Literal["mnf", "all"] = "mnf"
     features: Literal["hog", "pixels"] = "hog"
+    classifier: Literal["crc", "pls"] = "crc"
     voting: Voting = "partial"
     dimensions: int = 500
     ridge: float = 0.001
@@ -59,8 +63,10 @@ class MnfHogCrc(Method):
 
         area, view = self.face_area(cube)
         stack = cube.stack[:, *area]
-        if self.denoise != "none":
-            stack = denoise_bands(stack) if self.denoise == "bands" else denoise_cube(stack)
+        if self.denoise == "bands":
+            stack = denoise_bands(stack)
+        elif self.denoise != "none":
+            stack = denoise_cube(stack, "pca" if self.denoise == "pca" else "mnf")
         return np.array([geometry.sample(band, view, _SHAPE) for band in stack])
 
     def face_area(self, cube: Cube) -> tuple[tuple[slice, slice], np.ndarray]:
@@ -79,6 +85,8 @@ class MnfHogCrc(Method):
         )
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
+        if self.classifier == "pls":
+            return PlsMatcher(enrolled, "features", people, _PLS_COMPONENTS, self.dimensions)
         return VotingMatcher(enrolled["features"], people, self.voting, self.dimensions, self.ridge)
 
     def verifier(self, enrolled: Template) -> Verifier | None:

@@ -1,6 +1,7 @@
 """Level the eyes to within a threshold: for all bands by one reference, or for each band on its own."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from hsface.face.locate import OPEN_PRESENCE, Face, eye_centres, eye_tilt, mesh_
 from hsface.imaging import geometry
 from hsface.imaging.blend import tone_map
 
+Alignment = Literal["bands", "reference", "none"]
 _MAX_ROUNDS = 5
 
 
@@ -27,15 +29,15 @@ class LevelFace:
 
 
 def level_face(
-    bands: np.ndarray, picture: np.ndarray, face: Face, *, beta: float, each_band: bool
+    bands: np.ndarray, picture: np.ndarray, face: Face, *, beta: float, align: Alignment
 ) -> LevelFace:
     """Turn the face that was located in `picture`, the blend of `bands`, until its tilt is under beta degrees."""
-    landmarks, _ = _settle(picture, face.landmarks, beta)
+    landmarks = face.landmarks if align == "none" else _settle(picture, face.landmarks, beta)[0]
     reference = _pose(landmarks)
-    poses = _band_poses(bands, landmarks, beta) if each_band else np.tile(reference, (len(bands), 1))
+    poses = _band_poses(bands, landmarks, beta) if align == "bands" else np.tile(reference, (len(bands), 1))
     # As in the paper, what is level enough is not turned.
     for pose in (reference, *poses):
-        pose[2] *= abs(pose[2]) >= np.radians(beta)
+        pose[2] *= align != "none" and abs(pose[2]) >= np.radians(beta)
 
     level = geometry.apply(np.linalg.inv(_from_eyes(reference)), landmarks[:, :2])
     corner = np.floor(level.min(axis=0)) - 2 - reference[:2] % 1  # whole pixels, if nothing turns

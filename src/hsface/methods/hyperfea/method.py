@@ -10,7 +10,7 @@ from hsface.face import regions
 from hsface.face.finder import finder_of
 from hsface.methods.base import Method
 from hsface.methods.comparison import Matcher, Template, Verifier
-from hsface.methods.hyperfea.level import LevelFace, level_face
+from hsface.methods.hyperfea.level import Alignment, LevelFace, level_face
 from hsface.methods.hyperfea.matcher import RegionVerifier, TreeMatcher
 from hsface.methods.verifiers import StrangerScale, fitted_scale
 
@@ -20,8 +20,8 @@ class HyperFea(Method):
 
     Parameters
     ----------
-    align : {"bands", "reference"}
-        Level each band on its own, or all by their blend.
+    align : {"bands", "reference", "none"}
+        Level each band on its own, or all by their blend, or leave the face as it is.
     beta : float
         The tilt that is let stand, in degrees.
     visible : {"all", "upper", "forehead"}
@@ -34,7 +34,7 @@ class HyperFea(Method):
     free_settings: ClassVar[tuple[str, ...]] = ("visible", "penalty")
     aligns_cropped: ClassVar[bool] = True
 
-    align: Literal["bands", "reference"] = "bands"
+    align: Alignment = "bands"
     beta: float = 1.0
     visible: Literal["all", "upper", "forehead"] = "all"
     penalty: float = 100.0
@@ -44,8 +44,8 @@ class HyperFea(Method):
 
     def level(self, cube: Cube) -> LevelFace:
         finder = finder_of(cube, self.face)
-        each_band = self.align == "bands" and not cube.is_photograph
-        return level_face(cube.stack, finder.picture, finder.face, beta=self.beta, each_band=each_band)
+        align: Alignment = "reference" if self.align == "bands" and cube.is_photograph else self.align
+        return level_face(cube.stack, finder.picture, finder.face, beta=self.beta, align=align)
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
         return TreeMatcher(self._compared_regions(enrolled), people, self.penalty)
