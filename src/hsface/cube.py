@@ -4,11 +4,13 @@ import hashlib
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+import hsface
 from hsface.errors import HsfaceError
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Cube:
     """A capture in memory. A photograph is a cube of one band, or of three in RGB order.
 
@@ -42,6 +44,20 @@ class Cube:
         if not (np.isfinite(wavelengths).all() and (np.diff(wavelengths) >= 0).all()):
             raise HsfaceError("wavelengths must be numbers in rising order")
         object.__setattr__(self, "wavelengths", wavelengths)
+
+    def __repr__(self) -> str:
+        facts = ["{} x {} x {}".format(*self.data.shape), self.data.dtype.name]
+        if self.wavelengths is not None:
+            facts.append(f"{self.wavelengths[0]:g}-{self.wavelengths[-1]:g} nm")
+        if self.bad_bands:
+            facts.append(f"{len(self.bad_bands)} bad")
+        return f"<Cube {', '.join(facts)}>"
+
+    def _repr_html_(self) -> str:
+        return hsface.as_html(self)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.data, dtype, copy=copy)
 
     @staticmethod
     def from_stack(

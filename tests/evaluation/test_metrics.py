@@ -3,7 +3,7 @@ import pytest
 from pyeer import cmc_stats, eer_stats
 from sklearn.metrics import roc_curve
 
-from hsface.evaluation import metrics
+from hsface.evaluation import metrics, resampling
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -37,15 +37,21 @@ def test_ties_and_failures_count_against_the_probe():
 
 def test_intervals_count_people_and_not_probes():
     hits, people = np.arange(40) % 2 == 0, np.arange(40)
-    assert metrics.rate_interval(hits, people, 0) == pytest.approx(
+    assert resampling.rate_interval(hits, people, 0) == pytest.approx(
         [0.345, 0.655], abs=0.03
     )  # the normal formula
-    assert metrics.rate_interval(hits.repeat(50), people.repeat(50), 0) == metrics.rate_interval(
+    assert resampling.rate_interval(hits.repeat(50), people.repeat(50), 0) == resampling.rate_interval(
         hits, people, 0
     )
-    assert metrics.rate_interval(np.ones(10, bool), np.arange(10), 0) == pytest.approx([0.6915, 1], abs=1e-4)
+    assert resampling.rate_interval(np.ones(10, bool), np.arange(10), 0) == pytest.approx(
+        [0.6915, 1], abs=1e-4
+    )
 
 
 def test_the_eer_interval_holds_the_true_rate(rng):
-    low, high = metrics.eer_interval([(rng.normal(2, 1, 10), rng.normal(0, 1, 90)) for _ in range(50)], 0)
+    sides = [{f"p{n}": rng.normal(mean, 1, size) for n in range(50)} for mean, size in ((2, 10), (0, 90))]
+    pairs = resampling.PairScores(*sides, seed=0)
+    low, high = resampling.interval(pairs.resampled_separations())
+    assert 1.8 < low < 2 < high < 2.2
+    low, high = resampling.interval(pairs.resampled_eers())
     assert 0.12 < low < 0.1587 < high < 0.2

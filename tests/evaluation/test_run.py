@@ -9,7 +9,6 @@ from pyeer.eer_info import get_eer_stats
 
 import hsface
 from hsface import HsfaceError, Protocol, evaluate
-from hsface.evaluation.export import export_scores
 from hsface.simulation.simulator import Simulator
 
 FIRST = Protocol("first", 2)
@@ -81,7 +80,7 @@ def test_fnir_at_fpir_equals_a_direct_count(toy_dataset, toy_method, tmp_path):
 def test_exported_scores_give_pyeer_our_eer(toy_dataset, toy_method, tmp_path):
     (toy_dataset / "p0").rename(toy_dataset / "=1+1")
     result = evaluate(toy_dataset, toy_method, FIRST, jobs=1)
-    export_scores(result, tmp_path)
+    tmp_path = hsface.write_report(result, tmp_path / "report").parent / "scores"
     genuine, impostor = (
         np.loadtxt(tmp_path / f"pixels-{kind}.csv").tolist() for kind in ("genuine", "impostor")
     )

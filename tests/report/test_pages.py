@@ -28,9 +28,14 @@ def test_a_report_stands_alone_and_names_stay_text(toy_dataset, toy_method, tmp_
     page = Page(path)
     assert "script" not in page.tags
     assert all(text in page.text for text in ("Probe: <script>", "seed 41", hsface.__version__, "hsface <b>"))
-    assert len(page.links) == 1 + 3 + 6 * 3  # the icon, the plots, and six mistakes
+    assert len(page.links) == 1 + 4 + 6 * 3  # the icon, the plots, and six mistakes
     assert all(link.startswith("data:") for link in page.links)
-    assert {file.name for file in path.parent.glob("*.png")} == {"cmc.png", "roc.png", "det.png"}
+    assert {file.name for file in path.parent.glob("*.png")} == {
+        "cmc.png",
+        "roc.png",
+        "det.png",
+        "scores-pixels.png",
+    }
     assert path.stat().st_mode & 0o777 == 0o600
 
 

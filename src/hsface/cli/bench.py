@@ -1,6 +1,8 @@
 """The commands that measure methods."""
 
 import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,19 +11,72 @@ from typer import Argument, Context, Exit, Option
 
 from hsface import methods
 from hsface.cli.inputs import scan_aloud
-from hsface.cli.options import Face, Fmr, Json, Reading, Repeats, Report, Running, Seed, Splitting, Tuning
+from hsface.cli.options import (
+    Face,
+    Fmr,
+    Json,
+    Overwrite,
+    Reading,
+    Repeats,
+    Report,
+    Running,
+    Seed,
+    Splitting,
+    Tuning,
+)
 from hsface.cli.output import print_json, print_message, print_table
 from hsface.errors import HsfaceError
 
 if TYPE_CHECKING:
-    from hsface.evaluation.findings import Findings
     from hsface.io import Capture
     from hsface.methods.base import Method
+    from hsface.report.findings import Findings
 
 DatasetPath = Annotated[
     Path, Argument(metavar="DATASET", help="A folder a person, a known dataset, or a manifest.")
 ]
+CacheFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="Keep templates here, so that no later run extracts them again.")
+]
 _PAPERS = ("mnf-hog-crc", "hyperfea", "fsbemd")
+
+
+@dataclass
+class Showing:
+    report: Report = None
+    overwrite: Overwrite = False
+    as_json: Json = False
+
+    def check(self, tables: Sequence[str], charts: Sequence[str], chosen: Sequence["Method"]) -> None:
+        """Before the work, not after it."""
+        from hsface.report.bench import check_report
+
+        if self.report:
+            check_report(self.report, tables, charts, chosen, overwrite=self.overwrite)
+
+    def show(self, findings: "Findings", context: Context) -> bool:
+        """Print the findings and write the report. False if a file could not be used."""
+        from hsface.report.bench import write_report
+
+        failures = {one["error"]: one["status"] for result in findings.results for one in result.failures}
+        for result in findings.results:
+            for probe, enrolled in result.duplicates:
+                cause = f"it has the same content as the enrolled {enrolled}"
+                failures[f"{probe}: left out as a probe, since {cause}"] = "error"
+        for message in failures:
+            print_message(message)
+        if self.as_json:
+            for record in findings.records:
+                print_json(record)
+        else:
+            for table in findings.tables:
+                print_table(table.title, table.header, table.rows, table.note)
+        if self.report:
+            command = shlex.join(["hsface", *(context.obj or ())])
+            page = write_report(findings, self.report, command=command, overwrite=self.overwrite)
+            print_message(f"Report: {page}")
+        # A face that is not found is an outcome of the measurement. A file that cannot be used is not.
+        return "error" not in failures.values()
 
 
 def evaluate(
@@ -30,29 +85,49 @@ def evaluate(
     *,
     names: Annotated[
         list[str] | None,
-        Option("--method", metavar="M", help=f"Repeatable: {', '.join(methods.REGISTRY)}, or all."),
+        Option(
+            "--method",
+            metavar="M",
+            help=f"Repeatable: {', '.join(methods.REGISTRY)}, all, or package.module:Class.",
+        ),
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=A,B,...", help="Try each of these values of a setting. Repeatable."),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN", help="Also give figures by person, visit or a manifest's column. Repeatable."
+        ),
     ] = None,
     fmr: Fmr = 0.01,
-    report: Report = None,
-    as_json: Json = False,
+    cache: CacheFolder = None,
+    showing: Showing,
     splitting: Splitting,
     tuning: Tuning,
     reading: Reading,
     running: Running,
 ) -> None:
     """Measure and compare methods on a dataset."""
-    from hsface.evaluation.findings import comparison
+    from hsface.evaluation.groups import require_column
     from hsface.evaluation.run import Bench
+    from hsface.evaluation.variants import parse_sweeps, variants
+    from hsface.report.comparison import comparison, comparison_names
 
-    chosen = _create(
-        list(methods.REGISTRY) if "all" in (names or ()) else names or [methods.DEFAULT], tuning.settings
-    )
-    _check_report_folder(report)
+    asked = variants(names or [methods.DEFAULT], tuning.settings, parse_sweeps(sweep or ()))
+    chosen = [method.resolved() for method in asked]
+    showing.check(*comparison_names(chosen, by or ()), chosen)
     captures = _gather(dataset, splitting, reading)
+    for column in by or ():
+        require_column(captures, column)
     with running.workers(len(captures)) as workers:
-        bench = Bench(captures, splitting.protocol(captures), reading.options, workers, fmr)
-        findings = comparison(bench.run_all(chosen))
-    _finish(findings, context, reading, report, as_json)
+        bench = Bench(captures, splitting.protocol(captures), reading.options, workers, fmr, cache)
+        results, refusals = bench.run_comparable(chosen)
+    for message in dict.fromkeys(map(str, refusals)):
+        print_message(message)
+    all_were_usable = bool(results) and showing.show(comparison(results, by or ()), context)
+    raise Exit(0 if all_were_usable and not refusals else 2)
 
 
 def reproduce(
@@ -63,8 +138,8 @@ def reproduce(
     repeats: Repeats = 10,
     seed: Seed = 0,
     face: Face = None,
-    report: Report = None,
-    as_json: Json = False,
+    cache: CacheFolder = None,
+    showing: Showing,
     reading: Reading,
     running: Running,
 ) -> None:
@@ -72,21 +147,24 @@ def reproduce(
 
     The paper's own figures are shown only if it is the paper's dataset.
     """
-    from hsface.evaluation.protocols import Protocol
+    from hsface.evaluation.protocols import NEVER_ENROLLED, Protocol
     from hsface.evaluation.run import Bench
+    from hsface.report.papers import PAPERS
 
     if paper not in _PAPERS:
         raise HsfaceError(f"there is no paper {paper!r}: choose from {', '.join(_PAPERS)}")
-    _check_report_folder(report)
+    showing.check(PAPERS[paper].tables, PAPERS[paper].charts, [methods.create(paper)])
     found = scan_aloud(dataset, reading.options)
-    experiment = import_module(f"hsface.evaluation.papers.{paper.replace('-', '_')}")
+    captures = [capture for capture in found.captures if capture.role not in NEVER_ENROLLED]
+    if not captures:
+        raise HsfaceError(f"{dataset}: it has nobody to enrol")
+    module = import_module(f"hsface.evaluation.papers.{paper.replace('-', '_')}")
     with running.workers(None) as workers:
-        captures = [capture for capture in found.captures if capture.role != "stranger"]
-        bench = Bench(captures, Protocol(repeats=repeats, seed=seed), reading.options, workers)
-        findings = experiment.reproduce(bench, found.layout, face or "only")
-    if not findings.records[0]["papers_dataset"]:
+        bench = Bench(captures, Protocol(repeats=repeats, seed=seed), reading.options, workers, cache=cache)
+        experiment = module.reproduce(bench, found.layout, face or "only")
+    if not experiment.record["papers_dataset"]:
         print_message("This is not the paper's dataset, so the paper's figures are not shown.")
-    _finish(findings, context, reading, report, as_json)
+    raise Exit(0 if showing.show(PAPERS[paper].findings(experiment), context) else 2)
 
 
 def bands(
@@ -94,82 +172,50 @@ def bands(
     dataset: DatasetPath,
     *,
     name: Annotated[
-        str, Option("--method", metavar="M", help="The method to measure with.")
+        str,
+        Option("--method", metavar="M", help="The method to measure with: a name, or package.module:Class."),
     ] = methods.DEFAULT,
+    select: Annotated[int | None, Option(metavar="K", min=1, help="Search for the best K bands.")] = None,
+    width: Annotated[
+        float | None,
+        Option(metavar="NM", help="For --select: the filters' width at half height, if not the bands' own."),
+    ] = None,
     subset: Annotated[
         list[str] | None, Option(metavar="RANGES", help="Bands to try, as in --bands. Repeatable.")
     ] = None,
-    report: Report = None,
-    as_json: Json = False,
+    cache: CacheFolder = None,
+    showing: Showing,
     splitting: Splitting,
     tuning: Tuning,
     reading: Reading,
     running: Running,
 ) -> None:
-    """Measure accuracy by band and by subset, to choose filters."""
-    from hsface.evaluation.band_importance import band_importance
+    """Choose a camera's filters: search for the best bands, or measure each band and some subsets."""
+    from hsface.evaluation.bands.importance import band_importance
+    from hsface.evaluation.bands.selection import select_bands
     from hsface.evaluation.run import Bench
+    from hsface.report.bands import IMPORTANCE_NAMES, SELECTION_NAMES, importance_findings, selection_findings
 
-    method = methods.create(name, tuning.settings).resolved()
-    _check_report_folder(report)
+    if select and subset:
+        raise HsfaceError("--select searches for bands, and --subset measures the ones you name: choose one")
+    if width is not None and not select:
+        raise HsfaceError("--width goes with --select")
+    method = methods.load(name, tuning.settings).resolved()
+    showing.check(*(SELECTION_NAMES if select else IMPORTANCE_NAMES), [method])
     captures = _gather(dataset, splitting, reading)
     with running.workers(None) as workers:
-        findings = band_importance(
-            Bench(captures, splitting.protocol(captures), reading.options, workers), method, subset or ()
-        )
-    _finish(findings, context, reading, report, as_json)
-
-
-def _create(names: list[str], settings: dict[str, str]) -> list["Method"]:
-    """Each setting goes to the methods that have it, and some method must."""
-    plain = [methods.create(name) for name in dict.fromkeys(names)]
-    orphans = {key for key in settings if not any(key in method.get_params() for method in plain)}
-    return [
-        method.with_settings(
-            {key: value for key, value in settings.items() if key in {*method.get_params(), *orphans}}
-        )
-        for method in plain
-    ]
+        bench = Bench(captures, splitting.protocol(captures), reading.options, workers, cache=cache)
+        if select:
+            findings = selection_findings(select_bands(bench, method, select, width))
+        else:
+            findings = importance_findings(band_importance(bench, method, subset or ()))
+    raise Exit(0 if showing.show(findings, context) else 2)
 
 
 def _gather(dataset: Path, splitting: Splitting, reading: Reading) -> list["Capture"]:
-    from hsface.evaluation.run import gather
+    from hsface.evaluation.roles import as_attacks, gather
 
-    paths = (dataset, splitting.probes, splitting.strangers)
-    return gather(*(scan_aloud(path, reading.options).captures if path else [] for path in paths))
-
-
-def _check_report_folder(folder: Path | None) -> None:
-    """Before the work, not after it. An earlier report may be replaced, but nobody else's page."""
-    if folder and folder.exists() and not folder.is_dir():
-        raise HsfaceError(f"{folder}: --report takes a folder, and this is a file")
-    if folder and (page := folder / "index.html").exists() and b"<title>hsface: " not in page.read_bytes():
-        raise HsfaceError(f"{page}: it is not an hsface report, and would be replaced: choose another folder")
-
-
-def _finish(
-    findings: "Findings", context: Context, reading: Reading, report: Path | None, as_json: bool
-) -> None:
-    failures = {
-        failure["error"]: failure["status"] for result in findings.results for failure in result.failures
-    }
-    for result in findings.results:
-        for probe, enrolled in result.duplicates:
-            failures[
-                f"{probe}: left out as a probe, since it has the same content as the enrolled {enrolled}"
-            ] = "error"
-    for message in failures:
-        print_message(message)
-    if as_json:
-        for record in findings.records:
-            print_json(record)
-    else:
-        for table in findings.tables:
-            print_table(table.title, table.header, table.rows, table.note)
-    if report:
-        from hsface.report.bench import write_report
-
-        command = shlex.join(["hsface", *(context.obj or ())])
-        print_message(f"Report: {write_report(findings, report, options=reading.options, command=command)}")
-    # A face that is not found is an outcome of the measurement. A file that cannot be used is not.
-    raise Exit(2 if "error" in failures.values() else 0)
+    paths = (dataset, splitting.probes, splitting.strangers, splitting.training)
+    live = gather(*(scan_aloud(path, reading.options).captures if path else [] for path in paths))
+    pictures = [as_attacks(scan_aloud(path, reading.options), path, live) for path in splitting.attacks or ()]
+    return live + [capture for own in pictures for capture in own]

@@ -144,6 +144,17 @@ class Splitting:
     strangers: Annotated[
         Path | None, Option(metavar="DIR", help="Captures of people who are not enrolled.")
     ] = None
+    attacks: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="PATH",
+            help="Prints or screens, which should be refused: one kind, or a folder a kind. Repeatable.",
+        ),
+    ] = None
+    training: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Other people, for a method that learns. Neither enrolled nor probed."),
+    ] = None
 
     def protocol(self, captures: Sequence["Capture"]) -> "Protocol":
         from hsface.evaluation.protocols import Protocol

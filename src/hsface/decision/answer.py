@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+import hsface
 from hsface.acquisition.quality import Quality
 from hsface.decision.rule import Condition
 from hsface.skin.check import SkinStatus
@@ -41,6 +42,13 @@ class Identification:
     skin: SkinStatus = "unchecked"
     skin_score: float | None = None
     time: str = field(default_factory=now, compare=False)
+
+    def __repr__(self) -> str:
+        outcome = f"{self.status} {self.name}" if self.name else self.status
+        return f"<Identification of {self.path}: {outcome} ({self.reason})>"
+
+    def _repr_html_(self) -> str:
+        return hsface.as_html(self)
 
     @classmethod
     def of_failure(cls, path: str, status: str, error: str, **known: Any) -> "Identification":

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-_RESAMPLES = 1000
-
 
 def ranks(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Where each probe's own person stands in (probes, people), from 1.
@@ -25,8 +23,8 @@ def error_rates(
     """The false-accept and false-reject rates at rising thresholds: every score, and one above all."""
     if thresholds is None:
         thresholds = np.append(np.unique(np.concatenate([genuine, impostor])), np.inf)
-    accepted = len(impostor) - _below(impostor, thresholds)
-    return accepted / len(impostor), _below(genuine, thresholds) / len(genuine)
+    accepted = len(impostor) - count_below(impostor, thresholds)
+    return accepted / len(impostor), count_below(genuine, thresholds) / len(genuine)
 
 
 def equal_error_rate(far: np.ndarray, frr: np.ndarray) -> float:
@@ -41,43 +39,11 @@ def reject_rate_at(far: np.ndarray, frr: np.ndarray, target: float, n_impostors:
     return float(frr[np.argmax(far <= target + 1e-12)]) if n_impostors * target >= 1 - 1e-9 else None
 
 
-def rate_interval(hits: np.ndarray, people: np.ndarray, seed: int) -> list[float]:
-    """A 95 % interval for the mean of `hits`, resampling whole people, since one person's probes go together."""
-    labels = np.unique(people, return_inverse=True)[1]
-    if hits.all() or not hits.any():
-        # Every resample would agree. This is the exact binomial bound, with each person as one trial.
-        bound = 0.025 ** (1 / int(labels.max() + 1))
-        return [bound, 1.0] if hits.all() else [0.0, 1 - bound]
-    draws = _draws(labels.max() + 1, seed)
-    return np.percentile(
-        draws @ np.bincount(labels, hits) / (draws @ np.bincount(labels)), [2.5, 97.5]
-    ).tolist()
+def separation(genuine: np.ndarray, impostor: np.ndarray) -> float:
+    """d': the distance between the two means, over the root of the mean variance. Zero if neither spreads."""
+    spread = np.sqrt((genuine.var() + impostor.var()) / 2)
+    return float((genuine.mean() - impostor.mean()) / spread) if spread > 0 else 0.0
 
 
-def eer_interval(scores: list[tuple[np.ndarray, np.ndarray]], seed: int) -> list[float]:
-    """The same for the equal error rate, from the (genuine, impostor) scores of each person's probes."""
-    pooled = [np.concatenate(side) for side in zip(*scores, strict=True)]
-    thresholds = np.append(np.unique([np.quantile(side, np.linspace(0, 1, 400)) for side in pooled]), np.inf)
-    draws = _draws(len(scores), seed)
-    rejected, turned_away = (
-        draws @ np.array([_below(own[side], thresholds) for own in scores]) for side in (0, 1)
-    )
-    rates = zip(
-        1 - turned_away / np.maximum(turned_away[:, -1:], 1),
-        rejected / np.maximum(rejected[:, -1:], 1),
-        strict=True,
-    )
-    return np.percentile([equal_error_rate(far, frr) for far, frr in rates], [2.5, 97.5]).tolist()
-
-
-def _below(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+def count_below(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     return np.searchsorted(np.sort(scores), thresholds)
-
-
-def _draws(n_people: int, seed: int) -> np.ndarray:
-    """How often each person is drawn, in each resample."""
-    return (
-        np.random.default_rng(seed)
-        .multinomial(n_people, np.full(n_people, 1 / n_people), _RESAMPLES)
-        .astype(float)
-    )

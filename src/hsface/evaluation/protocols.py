@@ -12,6 +12,9 @@ from hsface.io import Capture
 from hsface.io.names import natural_key
 
 KINDS = ("first", "random", "visit", "kfold", "loo", "roles")
+NEVER_ENROLLED = ("stranger", "attack", "train")
+_LEFT_OUT_PARTS = 10
+MIN_PEOPLE_TO_LEAVE_OUT = 3  # a matcher that learns needs two to remain
 
 
 @dataclass(frozen=True)
@@ -50,22 +53,41 @@ class Protocol:
             )
 
     def splits(self, captures: Sequence[Capture]) -> list[Split]:
-        known = [index for index, capture in enumerate(captures) if capture.role != "stranger"]
+        known = [index for index, capture in enumerate(captures) if capture.role not in NEVER_ENROLLED]
         by_person = defaultdict(list)
         for index in known:
             by_person[captures[index].person].append(index)
-        strangers = [index for index, capture in enumerate(captures) if capture.role == "stranger"]
-        if both := sorted({captures[index].person for index in strangers} & set(by_person)):
-            raise HsfaceError(f"{both[0]!r} is among both the strangers and the people to be recognised")
+        _require_apart(captures, set(by_person))
+        always_probed = [
+            index for index, capture in enumerate(captures) if capture.role in ("stranger", "attack")
+        ]
 
         splits = []
         for probes in self._probe_sets(captures, known, list(by_person.values())):
             gallery = sorted(set(known) - set(probes))
             if gallery and probes:
-                splits.append(Split(gallery, sorted(probes) + strangers))
+                splits.append(Split(gallery, sorted(probes) + always_probed))
         if not splits:
             raise HsfaceError(f"the split ({self}) leaves nothing to enrol, or no probe")
         return splits
+
+    def leaving_out(self, captures: Sequence[Capture], splits: Sequence[Split]) -> list[Split]:
+        """Splits that each take a tenth of the people out of a gallery, and probe it with those people.
+
+        Each capture that `splits` probe with is an impostor once. There are none with under three people.
+        """
+        people = sorted({captures[index].person for split in splits for index in split.gallery})
+        if len(people) < MIN_PEOPLE_TO_LEAVE_OUT:
+            return []
+        probes = {i for split in splits for i in split.probes if captures[i].role not in NEVER_ENROLLED}
+        order = np.random.default_rng(self.seed).permutation(len(people))
+        reduced = []
+        for part in range(min(_LEFT_OUT_PARTS, len(people))):
+            absent = {people[index] for index in order[part::_LEFT_OUT_PARTS]}
+            gallery = [i for i in splits[part % len(splits)].gallery if captures[i].person not in absent]
+            if impostors := sorted(index for index in probes if captures[index].person in absent):
+                reduced.append(Split(gallery, impostors))
+        return reduced
 
     def __str__(self) -> str:
         return {
@@ -105,3 +127,14 @@ class Protocol:
             {str(captures[index].visit) for index in known}, key=lambda visit: natural_key(Path(visit))
         )[self.train :]
         return [[index for index in known if captures[index].visit in later]]
+
+
+def _require_apart(captures: Sequence[Capture], known: set[str]) -> None:
+    strangers, training = ({c.person for c in captures if c.role == role} for role in ("stranger", "train"))
+    if both := sorted(strangers & known):
+        raise HsfaceError(f"{both[0]!r} is among both the strangers and the people to be recognised")
+    if both := sorted(training & (known | strangers)):
+        raise HsfaceError(
+            f"{both[0]!r} has the role train, which is for people who are neither enrolled nor probed: "
+            "to enrol a capture, give it the role gallery"
+        )

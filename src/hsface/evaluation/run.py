@@ -1,155 +1,247 @@
-"""Run a method over a dataset: extract each capture once, then enrol and probe for each split."""
+"""Run methods over a dataset: extract each capture once, then enrol and probe for each split."""
 
-import os
+import copy
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
-from hsface import methods
 from hsface.acquisition.sources import Reader
+from hsface.classifiers.nearest import People
 from hsface.decision.recogniser import Examination, Recogniser
 from hsface.decision.rule import DEFAULT_FMR, OperatingPoint
-from hsface.errors import HsfaceError
-from hsface.evaluation.protocols import Protocol, Split
-from hsface.evaluation.result import Attempt, Result
-from hsface.io import Capture, ReadOptions, scan
-from hsface.methods.base import Method
-from hsface.methods.extraction import NOTHING_KNOWN, Extracted, Extractor
+from hsface.errors import HsfaceError, IncomparableError
+from hsface.evaluation.attempts import Attempt
+from hsface.evaluation.protocols import NEVER_ENROLLED, Protocol, Split
+from hsface.evaluation.result import Result
+from hsface.evaluation.roles import gather
+from hsface.io import Capture, ReadOptions
+from hsface.methods.base import CachePath, Method
+from hsface.methods.contract import checked_comparison, require_same_shapes
+from hsface.methods.extracted import Extracted
+from hsface.methods.extraction import NOTHING_KNOWN, Extractor
 from hsface.workers import Workers, one_thread
 
-PathLike = str | os.PathLike[str]
+__all__ = ["Bench", "gather"]
+
+_MAX_INCOMPARABLE_SHARE = 0.2  # fewer are stray files, which fail one by one
 
 
 @dataclass(frozen=True)
 class Bench:
-    """Captures, and how to read and split them."""
+    """Captures, and how to read and split them.
+
+    A `reader` stands in for the usual one of `options`. Without `leave_out`, no people are left out to serve as
+    impostors, which saves time where only ranks are wanted.
+    """
 
     captures: list[Capture]
     protocol: Protocol
     options: ReadOptions
     workers: Workers
     fmr: float = DEFAULT_FMR
+    cache: CachePath = None
+    reader: Reader | None = None
+    leave_out: bool = True
 
     def run(self, method: Method) -> Result:
         return self.run_all([method])[0]
 
     def run_all(self, chosen: Sequence[Method]) -> list[Result]:
         """Each capture is read and acquired once, for all the methods."""
+        results, refusals = self.run_comparable(chosen)
+        if refusals:
+            raise refusals[0]
+        return results
+
+    def run_comparable(self, chosen: Sequence[Method]) -> tuple[list[Result], list[IncomparableError]]:
+        """The results of the methods that can compare these captures, and why the others cannot."""
         chosen = [method.resolved() for method in chosen]
-        return [self.score(*pair) for pair in zip(chosen, self.extract_all(chosen), strict=True)]
+        results, refusals = [], []
+        for method, extracted in zip(chosen, self.extract_all(chosen), strict=True):
+            try:
+                results.append(self.score(method, extracted))
+            except IncomparableError as error:
+                refusals.append(error)
+        return results, refusals
 
     def extract(self, method: Method) -> list[Extracted]:
         return self.extract_all([method])[0]
 
     def extract_all(self, chosen: Sequence[Method]) -> list[list[Extracted]]:
-        """For each method, one result a capture."""
+        """For each method, one result a capture. Methods that differ only in how they match share theirs."""
         OperatingPoint(self.fmr)  # a bad rate is refused before the work
-        splits = self.protocol.splits(self.captures)
+        distinct = {_extraction_key(method): method for method in chosen}
+        extractor = Extractor(
+            list(distinct.values()), self.reader or Reader(self.options), known=NOTHING_KNOWN
+        )
+        extractor.use_cache(self.cache)
         # An enrolled capture goes first, since the first one sets the bands.
-        enrolled = list(dict.fromkeys(index for split in splits for index in split.gallery))
+        enrolled = [index for split in self.protocol.splits(self.captures) for index in split.gallery]
+        enrolled = list(dict.fromkeys(enrolled + self._with_role("train")))
         only_probed = sorted(set(range(len(self.captures))) - set(enrolled))
-        extractor = Extractor(chosen, Reader(self.options), known=NOTHING_KNOWN)
         results: dict[int, list[Extracted]] = {}
         for indices, enrolling in ((enrolled, True), (only_probed, False)):
             extractor.enrolling = enrolling
-            paths = [self.captures[index].path for index in indices]
-            results |= dict(zip(indices, extractor.run(paths, self.workers), strict=True))
-        return [[results[index][column] for index in range(len(results))] for column in range(len(chosen))]
+            sources = [self.captures[index].source for index in indices]
+            results |= dict(zip(indices, extractor.run(sources, self.workers), strict=True))
+        by_key = {
+            key: [_named(results[index][column], capture) for index, capture in enumerate(self.captures)]
+            for column, key in enumerate(distinct)
+        }
+        return [by_key[_extraction_key(method)] for method in chosen]
 
     def score(self, method: Method, extracted: list[Extracted]) -> Result:
-        people = list(
-            dict.fromkeys(capture.person for capture in self.captures if capture.role != "stranger")
-        )
+        self._require_comparable(method, extracted)
+        require_same_shapes(method.name, _shared_parts(method, extracted))
+        people = list(dict.fromkeys(c.person for c in self.captures if c.role not in NEVER_ENROLLED))
+        splits = self.protocol.splits(self.captures)
         attempts: list[Attempt] = []
         leaks: dict[int, int] = {}
-        splits = self.protocol.splits(self.captures)
         with one_thread():
+            trained = self._trained(method, extracted)
             for number, split in enumerate(splits):
-                # One probe is too few for a round of its own.
-                round_number = 0 if self.protocol.split == "loo" else number
-                enrolled = {
-                    extracted[index].digest: index for index in split.gallery if extracted[index].digest
-                }
-                leaked = {
-                    i: enrolled[extracted[i].digest] for i in split.probes if extracted[i].digest in enrolled
-                }
+                fair, leaked = _without_leaks(split, extracted)
                 leaks |= leaked
-                fair = replace(split, probes=[index for index in split.probes if index not in leaked])
-                attempts += self._probe(method, extracted, fair, people, round_number)
-        if not any(attempt.truth is not None for attempt in attempts):
-            cause = (
-                "every probe has the same content as an enrolled capture"
-                if leaks
-                else "no probe's person is enrolled"
+                # One probe is too few for a round of its own.
+                attempts += self._probe(
+                    trained, extracted, fair, people, 0 if self.protocol.split == "loo" else number
+                )
+            if not any(a.truth is not None and self.captures[a.capture].role != "attack" for a in attempts):
+                cause = "every probe has the same content as an enrolled capture"
+                raise HsfaceError(
+                    f"there is nothing to measure: {cause if leaks else 'no probe is of an enrolled person'}"
+                )
+            left_out = []
+            if self.leave_out and not any(
+                a.was_compared and self.captures[a.capture].role == "stranger" for a in attempts
+            ):
+                for number, split in enumerate(self.protocol.leaving_out(self.captures, splits)):
+                    if len({self.captures[i].person for i in split.gallery if extracted[i].template}) > 1:
+                        left_out += self._probe(
+                            trained, extracted, _without_leaks(split, extracted)[0], people, number
+                        )
+        return Result(
+            trained,
+            self.protocol,
+            self.fmr,
+            self.options,
+            self.captures,
+            extracted,
+            people,
+            attempts,
+            left_out,
+            leaks,
+        )
+
+    def _with_role(self, role: str) -> list[int]:
+        return [index for index, capture in enumerate(self.captures) if capture.role == role]
+
+    def _require_comparable(self, method: Method, extracted: list[Extracted]) -> None:
+        """Scores would say more about the cameras than the method if a whole set, or much of the data, failed so."""
+        by_role = defaultdict(list)
+        for capture, item in zip(self.captures, extracted, strict=True):
+            if item.bands:
+                by_role[capture.role].append(
+                    item.error if isinstance(item.error, IncomparableError) else None
+                )
+        errors = [error for own in by_role.values() for error in own if error]
+        n_read = sum(map(len, by_role.values()))
+        if any(map(all, by_role.values())) or len(errors) > max(_MAX_INCOMPARABLE_SHARE * n_read, 1):
+            raise IncomparableError(
+                f"{method.name} cannot compare {len(errors)} of the {n_read} captures with the enrolled ones, "
+                f"so it gets no score (fusion compares across cameras). The first: {errors[0]}"
             )
-            raise HsfaceError(f"there is nothing to measure: {cause}")
-        return Result(method, self.protocol, self.fmr, self.captures, extracted, people, attempts, leaks)
+
+    def _trained(self, method: Method, extracted: list[Extracted]) -> Method:
+        training = self._with_role("train")
+        if not (training and method.learns):
+            return method
+        usable = [index for index in training if extracted[index].template is not None]
+        if not usable:
+            raise HsfaceError(f"no training capture could be used. The first: {extracted[training[0]].error}")
+        tested = {
+            item.digest: item for item, c in zip(extracted, self.captures, strict=True) if c.role != "train"
+        }
+        if repeated := next(
+            (extracted[index] for index in usable if extracted[index].digest in tested), None
+        ):
+            raise HsfaceError(
+                f"{repeated.label}: it is for training, but has the same content as {tested[repeated.digest].label}"
+            )
+        trained = copy.copy(method)
+        people = People.of([self.captures[index].person for index in usable])[1]
+        trained.train(method.stack_enrolled([extracted[index].unwrap() for index in usable]), people)
+        return trained
 
     def _probe(
         self, method: Method, extracted: list[Extracted], split: Split, people: list[str], round_number: int
     ) -> list[Attempt]:
-        usable = [index for index in split.gallery if extracted[index].template is not None]
-        if not usable:
-            raise HsfaceError(f"no capture could be enrolled. The first: {extracted[split.gallery[0]].error}")
+        recogniser = self._enrol(method, extracted, split)
         column = {person: index for index, person in enumerate(people)}
-        recogniser = Recogniser(
-            method,
-            method.stack_enrolled([extracted[index].unwrap() for index in usable]),
-            [self.captures[index].person for index in usable],
-            [extracted[index].skin for index in usable],
-            usable,
-        )
         columns = [column[name] for name in recogniser.names]
         meant = {self.captures[index].person for index in split.gallery}
+        skin_is_required = method.skin_check and recogniser.skin_check.applies
         attempts = []
         for index in split.probes:
             examination = recogniser.examine(extracted[index])
-            scores = np.full(len(people), -np.inf)
+            scores, likeness = np.full((2, len(people)), -np.inf)
             if isinstance(examination, Examination):
                 scores[columns] = examination.comparison.scores
-            person = self.captures[index].person
+                likeness[columns] = recogniser.people.best(examination.evidence.z)
             answer = recogniser.answer(extracted[index], examination, OperatingPoint(self.fmr), top=1)
+            person = self.captures[index].person
+            truth = column[person] if person in meant else None
             attempts.append(
-                Attempt(
-                    index, round_number, column[person] if person in meant else None, scores, answer, split
-                )
+                Attempt(index, person, round_number, truth, scores, likeness, answer, split, skin_is_required)
             )
         return attempts
 
-
-def gather(
-    dataset: Sequence[Capture], probes: Sequence[Capture] = (), strangers: Sequence[Capture] = ()
-) -> list[Capture]:
-    """One list of captures with roles. With `probes`, all of `dataset` is enrolled."""
-    enrolled = [replace(capture, role="gallery") for capture in dataset] if probes else list(dataset)
-    return (
-        enrolled
-        + [replace(c, role="probe") for c in probes]
-        + [replace(c, role="stranger") for c in strangers]
-    )
-
-
-def evaluate(
-    dataset: PathLike,
-    method: str | Method = methods.DEFAULT,
-    protocol: Protocol | None = None,
-    *,
-    probes: PathLike | None = None,
-    strangers: PathLike | None = None,
-    options: ReadOptions | None = None,
-    fmr: float = DEFAULT_FMR,
-    jobs: int | None = None,
-) -> Result:
-    """Measure a method on a dataset, as `hsface evaluate` does."""
-    captures = gather(
-        *(scan(Path(path), options).captures if path else [] for path in (dataset, probes, strangers))
-    )
-    protocol = protocol or Protocol(default_split(captures))
-    bench = Bench(captures, protocol, options or ReadOptions(), Workers(jobs), fmr)
-    return bench.run(methods.create(method) if isinstance(method, str) else method)
+    def _enrol(self, method: Method, extracted: list[Extracted], split: Split) -> Recogniser:
+        usable = [index for index in split.gallery if extracted[index].template is not None]
+        if not usable:
+            raise HsfaceError(f"no capture could be enrolled. The first: {extracted[split.gallery[0]].error}")
+        templates = [extracted[index].unwrap() for index in usable]
+        owners = [self.captures[index].person for index in usable]
+        skins = [extracted[index].skin for index in usable]
+        recogniser = Recogniser(method, method.stack_enrolled(templates), owners, skins, usable)
+        if not type(method).__module__.startswith("hsface."):
+            checked_comparison(method.name, recogniser.matcher(templates[0]), len(recogniser.names))
+        return recogniser
 
 
 def default_split(captures: Sequence[Capture]) -> str:
     return "roles" if any(capture.role == "probe" for capture in captures) else "random"
+
+
+def _extraction_key(method: Method) -> tuple[object, ...]:
+    # Not the settings' text, which for an array or a model may leave out what differs.
+    fixed = [
+        v if isinstance(v, str | int | float | None) else id(v) for v in method.fixed_settings().values()
+    ]
+    return type(method), method.face, method.fingerprint(), *fixed
+
+
+def _shared_parts(method: Method, extracted: list[Extracted]) -> list[dict[str, np.ndarray]]:
+    """Of each template, what probes and enrolled captures must both have."""
+    templates = [item.template for item in extracted if item.template is not None]
+    return [] if method.enrols_more else [method.enrolled_part(template) for template in templates]
+
+
+def _without_leaks(split: Split, extracted: list[Extracted]) -> tuple[Split, dict[int, int]]:
+    enrolled = {extracted[index].digest: index for index in split.gallery if extracted[index].digest}
+    leaks = {
+        index: enrolled[extracted[index].digest]
+        for index in split.probes
+        if extracted[index].digest in enrolled
+    }
+    return replace(split, probes=[index for index in split.probes if index not in leaks]), leaks
+
+
+def _named(item: Extracted, capture: Capture) -> Extracted:
+    """A cube in memory goes by its capture's name."""
+    if capture.cube is None:
+        return item
+    error = item.error and type(item.error)(str(item.error).replace(item.label, str(capture.path), 1))
+    return replace(item, label=str(capture.path), error=error)

@@ -8,14 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from hsface import methods
 from hsface.acquisition.bands import Bands
 from hsface.acquisition.portrait import Portrait
 from hsface.acquisition.sources import Reader
 from hsface.errors import GalleryError, HsfaceError, ReadError
 from hsface.gallery.enrolment import row_of
 from hsface.gallery.records import Recipe, Row, layout_of
-from hsface.gallery.setup import differing_setting, first_recipe
+from hsface.gallery.setup import built_in_method, differing_setting, first_recipe, load_method
 from hsface.gallery.store import Store
 from hsface.io import ReadOptions, scan
 from hsface.methods.base import Method
@@ -132,13 +131,8 @@ def plan_rebuild(
 ) -> Rebuilder:
     """Without `method`, the gallery's own is kept, with every setting that is not given anew."""
     if method is None or method == old.method:
-        is_object = isinstance(old_method, Method)
-        method = (
-            old_method
-            if is_object and old_method
-            else methods.create(str(old_method or old.method), old.settings)
-        )
-    new = (methods.create(method) if isinstance(method, str) else method).with_settings(settings).resolved()
+        method = old_method or built_in_method(old, {})
+    new = (load_method(method, old) if isinstance(method, str) else method).with_settings(settings).resolved()
     face = new.face if "face" in settings or new.face != "only" else None
     return Rebuilder(new, old, options, face)
 

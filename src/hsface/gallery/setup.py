@@ -69,14 +69,14 @@ def method_for(
 ) -> Method:
     """The method that was asked for, checked against what made the stored templates."""
     if isinstance(asked, str) and asked not in methods.REGISTRY:
-        asked = methods.create(asked)
+        asked = load_method(asked, recipe)
     name = asked.name if isinstance(asked, Method) else asked
     if recipe and name not in (None, recipe.method):
         raise GalleryError(f"{path}: its method is {recipe.method}, not {name}")
     if isinstance(asked, Method):
         method = asked.with_settings(settings)
     elif recipe:
-        method = methods.create(recipe.method, {**recipe.settings, **settings})
+        method = built_in_method(recipe, settings)
     else:
         method = methods.create(name or methods.DEFAULT, settings)
     if recipe is None:
@@ -92,6 +92,26 @@ def method_for(
             f"with {method.fingerprint()}: use what made them, or make a new gallery with hsface rebuild"
         )
     return method
+
+
+def load_method(name: str, recipe: Recipe | None) -> Method:
+    """The method that the user named. If it made the gallery, it takes the gallery's settings."""
+    method = methods.load(name)
+    if recipe is None or recipe.method != method.name:
+        return method
+    defaults = _as_stored(method.get_params())  # one that JSON cannot hold stays as the class has it
+    return method.with_settings(
+        {key: value for key, value in recipe.settings.items() if value != defaults.get(key, value)}
+    )
+
+
+def built_in_method(recipe: Recipe, settings: Mapping[str, Any]) -> Method:
+    """The gallery's method. A gallery may come from anyone, so nothing that it names is imported."""
+    if recipe.method not in methods.REGISTRY:
+        raise GalleryError(
+            f"the gallery's method, {recipe.method!r}, is not built in: name it with --method package.module:Class"
+        )
+    return methods.create(recipe.method, {**recipe.settings, **settings})
 
 
 def differing_setting(method: Method, recipe: Recipe) -> str | None:

@@ -1,5 +1,6 @@
 """What a method is: a way from a capture to a template, and a matcher of templates."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import FunctionType
@@ -8,6 +9,7 @@ from typing import Any, ClassVar, Self, get_type_hints
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hsface.acquisition.bands import Bands
 from hsface.acquisition.portrait import Portrait
 from hsface.acquisition.sources import Source
 from hsface.classifiers.nearest import People
@@ -15,12 +17,15 @@ from hsface.cube import Cube
 from hsface.errors import HsfaceError, NotSkinError
 from hsface.face.locate import FaceChoice
 from hsface.methods.comparison import Comparison, Matcher, Template, Verifier
+from hsface.methods.contract import MethodError, checked_comparison, require_same_shapes
 from hsface.methods.estimator import Estimator
-from hsface.methods.extraction import Extractor
-from hsface.methods.matchers import CosineMatcher
+from hsface.methods.extraction import Extracted, Extractor
+from hsface.methods.matchers import CosineMatcher, flatten
 from hsface.methods.settings import checked
 from hsface.methods.verifiers import StrangerScale, fitted_scale
 from hsface.skin.check import SkinCheck
+
+CachePath = str | os.PathLike[str] | None
 
 
 class Method(Estimator):
@@ -53,7 +58,7 @@ class Method(Estimator):
 
     def extract(self, cube: Cube) -> Template:
         """Named arrays from one finite cube, of the same shapes for every cube with these bands."""
-        raise NotImplementedError
+        raise MethodError(f"{type(self).__name__} has no extract(self, cube), which every method needs")
 
     def extract_for_enrolment(self, cube: Cube) -> Template:
         """What `extract` gives, and any arrays that only an enrolled capture needs."""
@@ -70,6 +75,21 @@ class Method(Estimator):
     def carry_over(self, stored: Template, fingerprint: str, portrait: Portrait | None) -> Template | None:
         """From a template that was stored with the same fixed settings, or None if it takes the capture itself."""
         return stored if fingerprint == self.fingerprint() else None
+
+    def train(self, templates: Template, people: People) -> None:
+        """Learn from people who are neither enrolled nor probed, and keep the outcome for `matcher`.
+
+        An evaluation calls it once, with the stacked templates of the role "train", if there are any.
+        """
+
+    @property
+    def learns(self) -> bool:
+        return type(self).train is not Method.train
+
+    @property
+    def enrols_more(self) -> bool:
+        """Whether a template for enrolment may hold more than a probe's."""
+        return type(self).extract_for_enrolment is not Method.extract_for_enrolment
 
     def matcher(self, enrolled: Template, people: People) -> Matcher:
         """Fit on the enrolled templates, stacked along a first axis."""
@@ -101,9 +121,13 @@ class Method(Estimator):
         if unknown := [key for key in settings if key not in own]:
             raise HsfaceError(f"{self.name} has no setting {unknown[0]!r}: it has {', '.join(own)}")
         hints = get_type_hints(type(self))
-        return replace(
-            self, **{key: checked(key, value, hints[key]) for key, value in {**own, **settings}.items()}
-        )
+        # All of hsface's own numbers are above zero. A user's may be anything.
+        built_in = next(cls for cls in type(self).__mro__ if cls.__module__.startswith("hsface."))
+        values = {
+            key: checked(key, value, hints[key], positive=hasattr(built_in, key))
+            for key, value in {**own, **settings}.items()
+        }
+        return replace(self, **values)
 
     def resolved(self, stored_settings: Mapping[str, Any] | None = None) -> Self:
         """An unfitted copy with nothing left to "auto": as an existing gallery has it, or else as best it can be."""
@@ -111,22 +135,40 @@ class Method(Estimator):
 
     def stack_enrolled(self, templates: Sequence[Template]) -> Template:
         parts = [self.enrolled_part(template) for template in templates]
+        require_same_shapes(self.name, parts)
         return {key: np.array([part[key] for part in parts]) for key in parts[0]}
 
-    def fit(self, X: Sequence[Source], y: ArrayLike) -> Self:
-        """Enrol the captures X as the people y. A capture that cannot be used raises an HsfaceError."""
+    def fit(self, X: Sequence[Source], y: ArrayLike, cache: CachePath = None) -> Self:
+        """Enrol the captures X as the people y. A capture that cannot be used raises an HsfaceError.
+
+        With a `cache` folder, neither this nor a later prediction extracts a capture that is already there.
+        """
         if len(X) != np.size(y) or len(X) == 0:
             raise ValueError(f"expected one person for each capture, got {np.size(y)} for {len(X)}")
-        self.method_ = self.resolved()
-        extractor = Extractor([self.method_], enrolling=True)
-        results = [result for (result,) in extractor.run(X)]
+        self.method_, self.cache_ = self.resolved(), cache
+        results, self.bands_ = _extract(self.method_, X, None, cache, enrolling=True)
         self.enrolled_ = self.method_.stack_enrolled([result.unwrap() for result in results])
-        self.bands_ = extractor.bands
         self.classes_, labels = np.unique(np.asarray(y), return_inverse=True)
         self.people_ = People(labels)
         self.skin_check_ = SkinCheck([result.skin for result in results], labels)
         self.matcher_ = self.method_.matcher(self.enrolled_, self.people_)
         return self
+
+    def templates(self, X: Sequence[Source]) -> Template:
+        """The arrays that a gallery would keep of these captures, each stacked along a first axis."""
+        method = getattr(self, "method_", None) or self.resolved()
+        bands, cache = getattr(self, "bands_", None), getattr(self, "cache_", None)
+        results = _extract(method, X, bands, cache, enrolling=True)[0]
+        return method.stack_enrolled([result.unwrap() for result in results])
+
+    def transform(self, X: Sequence[Source]) -> np.ndarray:
+        """Those arrays side by side in the order of their names, as (captures, values), with zero for NaN."""
+        return _as_rows(self.templates(X))
+
+    def fit_transform(
+        self, X: Sequence[Source], y: ArrayLike | None = None, cache: CachePath = None
+    ) -> np.ndarray:
+        return self.transform(X) if y is None else _as_rows(self.fit(X, y, cache).enrolled_)
 
     def compare(self, X: Sequence[Source]) -> list[Comparison]:
         if not hasattr(self, "matcher_"):
@@ -134,8 +176,11 @@ class Method(Estimator):
 
             raise NotFittedError(f"{self} is not fitted yet: call fit first")
         comparisons = []
-        for (probe,) in Extractor([self.method_], bands=self.bands_).run(X):
-            comparisons.append(self.matcher_(probe.unwrap()))
+        # In a grid search, each probe is enrolled in another fold.
+        for probe in _extract(self.method_, X, self.bands_, self.cache_, enrolling=bool(self.cache_))[0]:
+            comparisons.append(
+                checked_comparison(self.name, self.matcher_(probe.unwrap()), len(self.classes_))
+            )
             skin = self.skin_check_(probe.skin, int(comparisons[-1].scores.argmax()))
             if self.method_.skin_check and skin.status == "failed":
                 raise NotSkinError(f"{probe.label}: {skin.reason}")
@@ -163,6 +208,28 @@ class Method(Estimator):
         vars(self).update(state)
         if "enrolled_" in state and "matcher_" not in state:
             self.matcher_ = self.method_.matcher(self.enrolled_, self.people_)
+
+
+def _extract(
+    method: Method, X: Sequence[Source], bands: Bands | None, cache: CachePath, *, enrolling: bool
+) -> tuple[list[Extracted], Bands | None]:
+    """The captures' results, and the bands that they were brought to."""
+    if isinstance(X, str | os.PathLike | Cube) or len(X) == 0:
+        raise HsfaceError(f"expected a list of cubes or paths, got {X!r}")
+    extractor = Extractor([method], bands=bands, enrolling=enrolling)
+    extractor.use_cache(cache)
+    results = []
+    for (result,) in extractor.run(
+        Cube(source) if isinstance(source, np.ndarray) else source for source in X
+    ):
+        result.unwrap()  # stops at the first failure
+        results.append(result)
+    return results, extractor.bands
+
+
+def _as_rows(stacked: Template) -> np.ndarray:
+    n_captures = len(next(iter(stacked.values())))
+    return np.nan_to_num(flatten(stacked, sorted(stacked), n_captures))
 
 
 def _is_closure_matcher(key: str, value: object) -> bool:

@@ -1,5 +1,6 @@
 """From captures to templates: each is acquired once for all methods, and each failure stays beside its capture."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,16 +10,16 @@ import numpy as np
 
 from hsface.acquisition.acquire import Acquisition
 from hsface.acquisition.bands import Bands
-from hsface.acquisition.quality import Quality
-from hsface.acquisition.sources import Origin, Reader, Source, label_of
+from hsface.acquisition.sources import Reader, Source, label_of
+from hsface.cube import Cube
 from hsface.errors import HsfaceError, ModelError, ReadError
-from hsface.face.locate import FaceChoice
-from hsface.methods.comparison import Template
-from hsface.skin.sample import SkinSample
+from hsface.methods.contract import checked_template
+from hsface.methods.extracted import Extracted
 from hsface.workers import Workers, one_thread
 
 if TYPE_CHECKING:
     from hsface.methods.base import Method
+    from hsface.methods.cache import Cache
 
 
 NOTHING_KNOWN = np.array([], np.int64)  # for `Extractor.known`: hash every capture, and skip none
@@ -26,43 +27,6 @@ NOTHING_KNOWN = np.array([], np.int64)  # for `Extractor.known`: hash every capt
 
 def short_digest(digest: str) -> int:
     return int(digest[:15], 16)
-
-
-@dataclass(frozen=True, eq=False)
-class Extracted:
-    """What became of one capture under one method. With neither template nor error, its content was known.
-
-    Attributes
-    ----------
-    bands : Bands
-        The capture's own.
-    holds_counts : bool
-        Whether its values are whole numbers, as a sensor's are before calibration.
-    seconds : float
-        From file to template, as if this were the only method.
-    quality, skin, face_box, portrait
-        None if the method never looked for a face. `face_box` is (left, top, size) in the capture's pixels.
-    """
-
-    label: str
-    template: Template | None = None
-    error: HsfaceError | None = None
-    digest: str = ""
-    bands: Bands | None = None
-    n_values: int = 0
-    holds_counts: bool = False
-    seconds: float = 0.0
-    origin: Origin = field(default_factory=Origin)
-    framing: FaceChoice = "only"
-    quality: Quality | None = None
-    skin: SkinSample | None = None
-    face_box: tuple[int, ...] | None = None
-    portrait: bytes | None = None
-
-    def unwrap(self) -> Template:
-        if self.template is None:
-            raise self.error or HsfaceError(f"{self.label}: it was skipped")
-        return self.template
 
 
 @dataclass(eq=False)
@@ -84,6 +48,8 @@ class Extractor:
         Extract a face even if its quality is unusable.
     else_cropped : bool
         Take a frame in which no face is detected as a cropped face.
+    cache : Cache, optional
+        Set by `use_cache`. It keeps no portraits, and skips no known capture.
     """
 
     methods: Sequence["Method"]
@@ -94,6 +60,13 @@ class Extractor:
     portraits: bool = False
     force: bool = False
     else_cropped: bool = False
+    cache: "Cache | None" = None
+
+    def use_cache(self, folder: str | os.PathLike[str] | None) -> None:
+        if folder:
+            from hsface.methods.cache import Cache
+
+            self.cache = Cache.open(folder, self.methods)
 
     def run(self, sources: Iterable[Source], workers: Workers | None = None) -> Iterator[list[Extracted]]:
         """For each capture in order, one result a method."""
@@ -111,28 +84,80 @@ class Extractor:
         with one_thread():
             try:
                 cube, origin = self.reader(source)
-                digest = "" if self.known is None else cube.digest()
-                if self.known is not None and short_digest(digest) in self.known:
-                    return [replace(base, digest=digest)] * len(self.methods)
-                acquisitions = {
-                    framing: Acquisition(cube, framing, else_cropped=self.else_cropped)
-                    for framing in {method.face for method in self.methods}
-                }
             except (HsfaceError, MemoryError) as error:
                 return [_failed(base, error)] * len(self.methods)
-            base = replace(base, digest=digest, bands=Bands.of(cube), origin=origin, n_values=cube.data.size)
+            base = replace(base, bands=Bands.of(cube), origin=origin, n_values=cube.data.size)
             base = replace(base, holds_counts=cube.data.dtype.kind != "f" and not cube.is_photograph)
-            if len(self.methods) > 1:
-                for acquisition in acquisitions.values():
-                    acquisition.prepare()  # so that every method's time includes it
-            base = replace(base, seconds=time.perf_counter() - started)
-            return [self._extract_one(method, acquisitions[method.face], base) for method in self.methods]
+            content = self.cache.content_key(cube) if self.cache else ""
+            results = self._cached(content, base)
+            if missing := [column for column in range(len(self.methods)) if column not in results]:
+                base = replace(base, seconds=time.perf_counter() - started)
+                results |= self._extract_anew(cube, missing, content, base)
+            return [results[column] for column in range(len(self.methods))]
+
+    def _extract_anew(
+        self, cube: Cube, columns: list[int], content: str, base: Extracted
+    ) -> dict[int, Extracted]:
+        started = time.perf_counter()
+        try:
+            if self.known is not None or self.cache:
+                base = replace(base, digest=cube.digest())
+            if self.known is not None and short_digest(base.digest) in self.known:
+                return dict.fromkeys(columns, Extracted(base.label, digest=base.digest))
+            acquisitions = {
+                framing: Acquisition(cube, framing, else_cropped=self.else_cropped)
+                for framing in {self.methods[column].face for column in columns}
+            }
+        except (HsfaceError, MemoryError) as error:
+            return dict.fromkeys(columns, _failed(base, error))
+        stored = set()
+        for framing, acquisition in acquisitions.items():
+            if self.cache and self.cache.restore_acquisition(
+                acquisition, (content, framing, self.else_cropped)
+            ):
+                stored.add(framing)
+            if len(columns) > 1:
+                acquisition.prepare()  # so that every method's time includes it
+        base = replace(base, seconds=base.seconds + time.perf_counter() - started)
+
+        results = {}
+        for column in columns:
+            method = self.methods[column]
+            can_store = self.cache and self.cache.can_store(column, method)  # asked before the method has run
+            result = results[column] = self._extract_one(method, acquisitions[method.face], base)
+            if self.cache and can_store:
+                self.cache.store(column, self._key(method, content, base, enrolling=self.enrolling), result)
+            if self.cache and result.quality and method.face not in stored:
+                self.cache.store_acquisition(
+                    acquisitions[method.face], (content, method.face, self.else_cropped)
+                )
+                stored.add(method.face)
+        return results
+
+    def _cached(self, content: str, base: Extracted) -> dict[int, Extracted]:
+        """By the method's place in the list. A template for enrolment also serves a probe."""
+        found = {}
+        for column, method in enumerate(self.methods):
+            keys = dict.fromkeys(
+                self._key(method, content, base, enrolling=flag) for flag in (self.enrolling, True)
+            )
+            for key in keys:
+                if self.cache and (result := self.cache.load(column, key, base)):
+                    found[column] = replace(result, framing=method.face)
+                    break
+        return found
+
+    def _key(self, method: "Method", content: str, base: Extracted, *, enrolling: bool) -> tuple[object, ...]:
+        """What decides a template, besides the method."""
+        target_bands = None if method.crosses_cameras or self.bands == base.bands else self.bands
+        return content, target_bands, enrolling and method.enrols_more, self.force, self.else_cropped
 
     def _extract_one(self, method: "Method", acquisition: Acquisition, result: Extracted) -> Extracted:
         started, acquisition.was_asked = time.perf_counter(), False
         try:
             cube = acquisition.for_method(self.bands, keep_own_bands=method.crosses_cameras)
-            template = method.extract_for_enrolment(cube) if self.enrolling else method.extract(cube)
+            extract = method.extract_for_enrolment if self.enrolling else method.extract
+            template = checked_template(method.name, extract(cube))
             if acquisition.was_asked:
                 result = self._with_face(result, acquisition)
                 if not self.force:

@@ -7,34 +7,32 @@ from typing import Any, Literal, get_args, get_origin
 from hsface.errors import HsfaceError
 
 _TRUTH = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
+    **dict.fromkeys(("true", "yes", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "0"), False),
 }
+_WANTED = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
-def checked(key: str, value: Any, annotation: Any) -> Any:
-    """The value as its annotation wants it, from text or from Python. Numbers must be positive."""
+def checked(key: str, value: Any, annotation: Any, *, positive: bool = True) -> Any:
+    """The value as its annotation wants it, from text or from Python."""
     options = get_args(annotation)
     if get_origin(annotation) is Literal:
-        if value in options:
-            return value
-        raise HsfaceError(f"{key} takes {', '.join(options)}, got {value!r}")
+        by_text = {str(option): option for option in options}
+        if str(value) in by_text:
+            return by_text[str(value)]
+        raise HsfaceError(f"{key} takes {', '.join(by_text)}, got {value!r}")
     if get_origin(annotation) is UnionType and NoneType in options:
-        return None if value in (None, "none") else checked(key, value, options[0])
+        is_none = value is None or (isinstance(value, str) and value == "none")
+        return None if is_none else checked(key, value, options[0], positive=positive)
     try:
         if annotation is bool:
             return _TRUTH[str(value).lower()]
         if annotation in (int, float):
-            if not 0 < (number := annotation(str(value))) < math.inf:
+            number = annotation(str(value))
+            if not math.isfinite(number) or (positive and number <= 0):
                 raise ValueError(value)
             return number
     except (KeyError, ValueError):
-        wanted = {bool: "true or false", int: "a whole number above zero", float: "a number above zero"}
-        raise HsfaceError(f"{key} takes {wanted[annotation]}, got {value!r}") from None
+        limit = " above zero" if positive and annotation is not bool else ""
+        raise HsfaceError(f"{key} takes {_WANTED[annotation]}{limit}, got {value!r}") from None
     return str(value) if annotation is str else value

@@ -3,99 +3,124 @@
 import json
 import os
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from hsface.acquisition.sources import Reader
+from hsface.errors import HsfaceError
+from hsface.evaluation.labels import labels_of
+from hsface.evaluation.result import Result
+from hsface.files import check_targets, write_files
+from hsface.io import Capture, ReadOptions
+from hsface.methods.base import Method
+from hsface.report import dataset
+from hsface.report.comparison import comparison
+from hsface.report.findings import Findings
+from hsface.report.mistakes import mistakes
+from hsface.report.names import SCORE_SUFFIXES, file_stems
+from hsface.report.page import cube_data_uri, png_data_uri, render_page
+from hsface.report.scores import score_files
+from hsface.report.tables import table_as_csv, table_as_latex
 
-from hsface.acquisition.repair import repair
-from hsface.evaluation.export import export_scores
-from hsface.evaluation.findings import Findings, comparison
-from hsface.evaluation.result import Attempt, Result
-from hsface.files import write_atomically
-from hsface.imaging.colour import linear_bands, render
-from hsface.io import ReadOptions, read
-from hsface.report.page import picture_data_uri, png_data_uri, write_page
-from hsface.report.plots import draw
-
-_MOST_MISTAKES = 6
+_PLOT_FORMATS = ("png", "pdf", "svg")
+_TABLE_FORMATS = {"csv": table_as_csv, "tex": table_as_latex}
+_THUMBNAIL_SIDE = 160
 
 
 def write_report(
-    findings: Findings | Sequence[Result],
+    findings: Findings | Result | Sequence[Result],
     folder: str | os.PathLike[str],
     *,
+    by: str | Sequence[str] = (),
     options: ReadOptions | None = None,
     command: str = "",
     note: str = "",
+    overwrite: bool = False,
 ) -> Path:
-    """Write index.html, which stands alone, and beside it the plots, figures.json and scores/. Returns the page."""
-    findings = findings if isinstance(findings, Findings) else comparison(list(findings))
-    folder = Path(folder)
-    plots = [(chart, draw(chart)) for chart in findings.charts]
-    for chart, png in plots:
-        write_atomically(folder / f"{chart.name}.png", png)
-    for result in findings.results:
-        export_scores(result, folder / "scores")
-    write_atomically(folder / "figures.json", json.dumps(findings.records, indent=1).encode())
+    """Write index.html, which stands alone, and beside it the plots, tables/, scores/ and figures.json.
 
-    @cache
-    def thumbnail(path: Path) -> str:
-        cube = repair(read(path, options))
-        return picture_data_uri(render(linear_bands(cube), cube.wavelengths), 160)
+    If one of these files is there and hsface did not write it, nothing is written, unless `overwrite` is given.
+    `by` names columns by which the results' figures are also given. Returns the page's path.
+    """
+    from hsface.report.plots import draw_files  # brings in matplotlib
 
+    if not isinstance(findings, Findings):
+        findings = comparison(_as_results(findings), [by] if isinstance(by, str) else by)
+    folder, chosen = Path(folder), [result.method for result in findings.results]
+    description, spectra = dataset.dataset_description(findings.results)
+    files: dict[Path, bytes] = {}
+    plots = []
+    for chart in (*findings.charts, *spectra):
+        drawn = draw_files(chart, _PLOT_FORMATS)
+        files |= {folder / f"{chart.name}.{suffix}": content for suffix, content in drawn.items()}
+        plots.append((chart.title, png_data_uri(drawn["png"])))
+    for table in (*findings.tables, description):
+        files |= {
+            folder / "tables" / f"{table.name}.{suffix}": write(table)
+            for suffix, write in _TABLE_FORMATS.items()
+        }
+    for result, stem in zip(findings.results, file_stems(chosen), strict=True):
+        files |= score_files(result, folder / "scores", stem)
+    files[folder / "figures.json"] = json.dumps(findings.records, indent=1).encode()
+
+    thumbnail = cache(_thumbnail)
     runs = [
         {
             "result": result,
-            "settings": " ".join(
-                f"{key}={value}" for key, value in result.method.get_params(deep=False).items()
-            ),
-            "mistakes": [
-                [(*shown, thumbnail(shown[2])) for shown in _cast(result, a)] for a in _worst(result)
-            ],
+            "label": label,
+            "mistakes": mistakes(result, partial(thumbnail, options or result.options)),
         }
-        for result in findings.results
+        for result, label in zip(findings.results, labels_of(chosen), strict=True)
     ]
-    pictures = [(chart.title, png_data_uri(png)) for chart, png in plots]
-    write_page(
-        folder / "index.html",
+    files[folder / "index.html"] = render_page(
         "report.html",
         findings=findings,
-        plots=pictures,
+        description=description,
+        plots=plots,
         runs=runs,
         command=command,
         note=note,
     )
+    write_files(files, overwrite=overwrite)
     return folder / "index.html"
 
 
-def _worst(result: Result) -> list[Attempt]:
-    """Wrong answers, each capture once: false matches first, then by how far the right person trailed."""
-    wrong = [
-        a for a, rank in zip(result.probes, result.ranks, strict=True) if rank > 1 and a.answer.candidates
-    ]
-    wrong += [attempt for attempt in result.strangers if attempt.answer.status == "match"]
-    wrong.sort(
-        key=lambda a: (
-            a.answer.status != "match",
-            0 if a.truth is None else a.scores[a.truth] - np.max(a.scores),
-        )
-    )
-    worst: dict[int, Attempt] = {}
-    for attempt in wrong:
-        worst.setdefault(attempt.capture, attempt)
-    return list(worst.values())[:_MOST_MISTAKES]
+def check_report(
+    folder: Path, tables: Sequence[str], charts: Sequence[str], chosen: Sequence[Method], *, overwrite: bool
+) -> None:
+    """Before the work: refuse a folder that cannot take a report with these tables and charts."""
+    if folder.exists() and not folder.is_dir():
+        raise HsfaceError(f"{folder}: --report takes a folder, and this is a file")
+    check_targets(report_paths(folder, tables, charts, chosen), overwrite=overwrite)
 
 
-def _cast(result: Result, attempt: Attempt) -> list[tuple[str, str, Any]]:
-    """The probe, an enrolled capture of the answer, and one of the right person: (role, name, path) each."""
-    probe = result.captures[attempt.capture]
-    usable = [result.captures[i] for i in reversed(attempt.split.gallery) if result.extracted[i].template]
-    enrolled = {capture.person: capture.path for capture in usable}
-    answer = attempt.answer.candidates[0].name
-    cast = [
-        ("Stranger" if attempt.truth is None else "Probe", probe.person, probe.path),
-        ("Matched as" if attempt.answer.name else "Ranked first", answer, enrolled[answer]),
+def report_paths(
+    folder: Path, tables: Sequence[str], charts: Sequence[str], chosen: Sequence[Method]
+) -> list[Path]:
+    return [
+        folder / "index.html",
+        folder / "figures.json",
+        *(folder / f"{name}.{suffix}" for name in (*charts, dataset.CHART_NAME) for suffix in _PLOT_FORMATS),
+        *(
+            folder / "tables" / f"{name}.{end}"
+            for name in (*tables, dataset.TABLE_NAME)
+            for end in _TABLE_FORMATS
+        ),
+        *(
+            folder / "scores" / f"{stem}{suffix}.csv"
+            for stem in file_stems(chosen)
+            for suffix in SCORE_SUFFIXES
+        ),
     ]
-    return cast + ([("Enrolled", probe.person, enrolled[probe.person])] if probe.person in enrolled else [])
+
+
+def _as_results(given: Result | Sequence[Result]) -> list[Result]:
+    results: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+    if not results or not all(isinstance(result, Result) for result in results):
+        raise HsfaceError("expected what hsface.evaluate returns: a result, or a list of them")
+    return results
+
+
+def _thumbnail(options: ReadOptions, capture: Capture) -> str:
+    return cube_data_uri(Reader(options)(capture.source)[0], _THUMBNAIL_SIDE)

@@ -9,7 +9,10 @@ import jinja2
 import numpy as np
 
 from hsface import __version__
+from hsface.acquisition.repair import repair
+from hsface.cube import Cube
 from hsface.files import write_atomically
+from hsface.imaging.colour import linear_bands, render
 
 
 def png_data_uri(png: bytes) -> str:
@@ -25,9 +28,19 @@ def picture_data_uri(picture: np.ndarray, longest: int = 480) -> str:
     return png_data_uri(cv2.imencode(".png", pixels)[1].tobytes())
 
 
-def write_page(path: Path, template: str, *, overwrite: bool = False, **values: Any) -> None:
+def cube_data_uri(cube: Cube, longest: int) -> str:
+    """The cube as the eye would see it, or in grey if its bands do not span the visible range."""
+    finite = repair(cube)
+    return picture_data_uri(render(linear_bands(finite), finite.wavelengths), longest)
+
+
+def render_page(template: str, **values: Any) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("hsface.report"), autoescape=True, undefined=jinja2.StrictUndefined
     )
     html = environment.get_template(template).render(version=__version__, **values)
-    write_atomically(path, html.encode(errors="backslashreplace"), overwrite=overwrite)
+    return html.encode(errors="backslashreplace")
+
+
+def write_page(path: Path, template: str, *, overwrite: bool = False, **values: Any) -> None:
+    write_atomically(path, render_page(template, **values), overwrite=overwrite)

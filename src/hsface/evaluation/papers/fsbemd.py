@@ -10,20 +10,20 @@ from sklearn.model_selection import KFold, LeaveOneOut
 
 from hsface.classifiers.nearest import People
 from hsface.errors import HsfaceError
-from hsface.evaluation.findings import Chart, Confusion, Findings, Table, percent
 from hsface.evaluation.protocols import Protocol, Split
+from hsface.evaluation.result import Experiment
 from hsface.evaluation.run import Bench
 from hsface.methods.fsbemd import SHAPE, Fsbemd, Measure, ModeMeasure, person_values
 from hsface.workers import one_thread
 
 _MEASURES: tuple[Measure, ...] = get_args(Measure)
-_DECISIONS = {"best": "Best value", "lda_loo": "LDA, leave one out", "lda_10fold": "LDA, 100 x 10-fold"}
+_DECISIONS = ("best", "lda_loo", "lda_10fold")
 # The paper prints its 10-fold figures only in a picture.
 _PAPER = {"best": (0.90, 0.83, 0.865), "lda_loo": (0.915, 0.845, 0.885)}
-_INPUTS = {"modes": "FSBEMD", "pixels": "Control: pixels"}
+_INPUTS = ("modes", "pixels")
 
 
-def reproduce(bench: Bench, layout: str, face: str) -> Findings:
+def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
     counts = Counter(capture.person for capture in bench.captures)
     references = min(5, max(min(counts.values()) // 2, 1))
     randomly = Protocol("random", references, bench.protocol.repeats, seed=bench.protocol.seed)
@@ -66,15 +66,10 @@ def reproduce(bench: Bench, layout: str, face: str) -> Findings:
         "experiment": "fsbemd",
         "papers_dataset": "ORL" if is_orl else None,
         "references": references,
+        "random_protocol": str(randomly),
         "rates": rows,
     }
-    return Findings(
-        "FSBEMD: the paper's experiments",
-        [record],
-        _tables(rows, bench.protocol, randomly),
-        _charts(rows),
-        [result],
-    )
+    return Experiment(record, [result])
 
 
 def _rate(values: np.ndarray, labels: np.ndarray, split: Split, decision: str, seed: int) -> float | None:
@@ -99,55 +94,3 @@ def _rate(values: np.ndarray, labels: np.ndarray, split: Split, decision: str, s
         for train, test in folds.split(vectors)
     )
     return float(right / (len(rounds) * len(truth)))
-
-
-def _series(rows: list[dict[str, Any]], decision: str) -> dict[str, list[float | None]]:
-    chosen = [row for row in rows if row["decision"] == decision]
-    paper = {"Paper": figures} if (figures := [row["paper"] for row in chosen if "paper" in row]) else {}
-    return paper | {
-        label: [row["rate"] for row in chosen if row["input"] == kind] for kind, label in _INPUTS.items()
-    }
-
-
-def _tables(rows: list[dict[str, Any]], first: Protocol, randomly: Protocol) -> list[Table]:
-    header = ["Decision", "", *_MEASURES]
-    fixed = [
-        [title, label, *map(percent, rates)]
-        for decision, title in _DECISIONS.items()
-        for label, rates in _series(rows, decision).items()
-    ]
-    drawn = [
-        [_DECISIONS[decision], label, *cells]
-        for decision in _DECISIONS
-        for kind, label in _INPUTS.items()
-        if (
-            cells := [
-                percent(r["random_mean"], r["random_std"])
-                for r in rows
-                if "random_mean" in r and (r["decision"], r["input"]) == (decision, kind)
-            ]
-        )
-    ]
-    note = "As in the paper, LDA learns from the other probes, so its rates are not those of a gallery."
-    return [
-        Table(f"Figures 3 and 4, %: {first}", header, fixed, note),
-        Table(f"Other references, %: {randomly}", header, drawn),
-    ]
-
-
-def _charts(rows: list[dict[str, Any]]) -> list[Chart | Confusion]:
-    return [
-        Chart(
-            decision.replace("_", "-"),
-            title,
-            "",
-            "Classified rightly, %",
-            {
-                label: (_MEASURES, [100 * (rate or 0) for rate in rates])
-                for label, rates in _series(rows, decision).items()
-            },
-            "bars",
-        )
-        for decision, title in _DECISIONS.items()
-        if None not in _series(rows, decision)["FSBEMD"]
-    ]

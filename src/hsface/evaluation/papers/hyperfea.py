@@ -1,4 +1,4 @@
-"""The HyperFEA paper's own rows of Tables 1 to 3, its confusion matrices, and its metrics by layer."""
+"""The HyperFEA paper's own rows of Tables 1 to 3, and its Figures 4 and 11 to 15."""
 
 from collections import Counter
 from dataclasses import replace
@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from hsface.evaluation.findings import Chart, Confusion, Findings, Table, percent
+from hsface.classifiers.apsvm import MEAN
+from hsface.cube import Cube
 from hsface.evaluation.protocols import Protocol
-from hsface.evaluation.result import Result
+from hsface.evaluation.result import Experiment, Result
 from hsface.evaluation.run import Bench
+from hsface.face import regions
 from hsface.face.regions import SUBSETS
-from hsface.methods.hyperfea import HyperFea
+from hsface.methods.comparison import Template
+from hsface.methods.hyperfea import HyperFea, mean_and_farthest
 
 _NOBODY = "(failed)"
 _LEAST_UWA_PEOPLE = 70  # the paper counts 79, and published copies differ
@@ -27,10 +30,29 @@ _PAPER = {
 }
 
 
-def reproduce(bench: Bench, layout: str, face: str) -> Findings:
+# Table 2's rivals without Sharma and others, as in Figure 15: features times bands of each template.
+_RIVAL_TEMPLATE_VALUES = {
+    "[28]": 5 * 31,
+    "[29]": 2700 * 24,
+    "[24] on UWA": 900 * 4,
+    "[24] on PolyU": 1748 * 5,
+    "[32] on PolyU": 4096 * 4,
+    "[32] on CMU": 4096 * 37,
+}
+# Figure 4 grades a region by how it faces the camera, and gives no limits. These are ours, in degrees.
+_MAX_SLANT = {"good": 30, "mid": 50, "poor": 90}
+
+
+class _WithLandmarks(HyperFea):
+    def extract(self, cube: Cube) -> Template:
+        face = self.level(cube)
+        return {"spectra": mean_and_farthest(face), "landmarks": face.landmarks}
+
+
+def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
     is_uwa = layout == "uwa" and len({capture.person for capture in bench.captures}) >= _LEAST_UWA_PEOPLE
     bench = _papers_protocol(bench, layout)
-    method = HyperFea().with_settings({"face": face})
+    method = _WithLandmarks().with_settings({"face": face})
     extracted = bench.extract(method)
     results = {
         subset: bench.score(method.with_settings({"visible": subset}), extracted) for subset in SUBSETS
@@ -39,45 +61,14 @@ def reproduce(bench: Bench, layout: str, face: str) -> Findings:
     if is_uwa:
         for index, own in enumerate(figures.values()):
             own["paper"] = {key: values[index] for key, values in _PAPER.items()}
-
-    def line(label: str, key: str, digits: int = 1) -> list[str]:
-        def cell(own: dict[str, Any]) -> str:
-            return f"{100 * own[key]:.{digits}f}" + (
-                f" (paper {100 * own['paper'][key]:g})" if is_uwa else ""
-            )
-
-        return [label, *map(cell, figures.values())]
-
-    header = ["", *(f"{subset} ({count} regions)" for subset, count in SUBSETS.items())]
-    tops = [
-        line(f"Top-{k}, {kernel}", f"top{k}_{kernel}") for k in (5, 3) for kernel in ("euclidean", "cosine")
-    ]
-    sizes = [
-        [label, *(str(own[key]) for own in figures.values())]
-        for label, key in (("Spectra kept", "features"), ("Bands", "bands"))
-    ]
-    by_layer = [
-        [
-            subset,
-            layer,
-            str(scores["probes"]),
-            *(percent(scores[key]) for key in ("precision", "recall", "f1")),
-        ]
-        for subset, own in figures.items()
-        for layer, scores in own["layers"].items()
-    ]
-    tables = [
-        Table(f"Table 1, %: {len(results['all'].probes)} probes, {bench.protocol}", header, tops),
-        Table(
-            "Tables 2 and 3",
-            header,
-            [line("Rank-1, %", "rank1"), *sizes, line("Compression, %", "compression", 4)],
-        ),
-        Table("By layer, %", ["Regions", "Layer", "Probes", "Precision", "Recall", "F1"], by_layer),
-    ]
-    charts: list[Chart | Confusion] = [_confusion(subset, result) for subset, result in results.items()]
-    record = {"experiment": "hyperfea", "papers_dataset": "UWA-HSFD" if is_uwa else None, **figures}
-    return Findings("HyperFEA + AP-SVM: the paper's experiments", [record], tables, charts, [results["all"]])
+    record = {
+        "experiment": "hyperfea",
+        "papers_dataset": "UWA-HSFD" if is_uwa else None,
+        **figures,
+        "regions": _regions(results["all"]),
+        "compression_factors": _compression_factors(figures["all"]["features"] * figures["all"]["bands"]),
+    }
+    return Experiment(record, [results["all"]])
 
 
 def _papers_protocol(bench: Bench, layout: str) -> Bench:
@@ -121,6 +112,7 @@ def _figures(result: Result, n_regions: int) -> dict[str, Any]:
         "compression": 1 - 2 * n_regions * n_bands / item.n_values,
         "layers": layers
         | {"3, where reached": _scores(truth[third], final[third]), "whole tree": _scores(truth, final)},
+        "confusion": _confusion(truth, final, result.people),
     }
 
 
@@ -142,9 +134,48 @@ def _scores(truth: np.ndarray, answers: np.ndarray) -> dict[str, Any]:
     return {"probes": len(truth), "precision": float(precision), "recall": float(recall), "f1": float(f1)}
 
 
-def _confusion(subset: str, result: Result) -> Confusion:
-    truth, answers = _truth_and_answers(result)
-    labels = [name for name in (*result.people, _NOBODY) if name in truth or name in answers]
-    return Confusion(
-        f"confusion-{subset}", f"Regions: {subset}", labels, confusion_matrix(truth, answers, labels=labels)
-    )
+def _confusion(truth: np.ndarray, answers: np.ndarray, people: list[str]) -> dict[str, Any]:
+    labels = [name for name in (*people, _NOBODY) if name in truth or name in answers]
+    return {"labels": labels, "counts": confusion_matrix(truth, answers, labels=labels).tolist()}
+
+
+def _compression_factors(own_values: int) -> dict[str, float]:
+    """A cube's size over a template's, as a share of the same for HyperFEA. The cube's size cancels."""
+    return {"HyperFEA": 1.0} | {name: own_values / values for name, values in _RIVAL_TEMPLATE_VALUES.items()}
+
+
+def _regions(result: Result) -> list[dict[str, Any]]:
+    """Each region's outline on the mean face, its slant from the camera, and the rank-1 that it reaches alone."""
+    meshes = np.array([item.template["landmarks"] for item in result.extracted if item.template])
+    meshes -= meshes.mean(axis=1, keepdims=True)
+    mesh = (meshes / meshes.std(axis=(1, 2), keepdims=True)).mean(axis=0)
+    found = []
+    for (name, outline), rank1 in zip(regions.OUTLINES.items(), _rank1_by_region(result), strict=True):
+        corners = mesh[list(outline)]
+        normal = np.cross(corners, np.roll(corners, -1, axis=0)).sum(axis=0)  # Newell's method
+        slant = float(np.degrees(np.arctan2(np.hypot(*normal[:2]), abs(normal[2]))))
+        found.append(
+            {
+                "name": name,
+                "slant": slant,
+                "quality": next(grade for grade, limit in _MAX_SLANT.items() if slant <= limit),
+                "rank1": float(rank1),
+                "outline": corners[:, :2].round(3).tolist(),
+            }
+        )
+    return found
+
+
+def _rank1_by_region(result: Result) -> np.ndarray:
+    """By the nearest mean spectrum."""
+    right = np.zeros(len(regions.NAMES))
+    for attempt in result.probes:
+        if probe := result.extracted[attempt.capture].template:
+            enrolled = [index for index in attempt.split.gallery if result.extracted[index].template]
+            means = np.array([result.extracted[index].unwrap()["spectra"][:, MEAN] for index in enrolled])
+            distances = np.nan_to_num(np.linalg.norm(means - probe["spectra"][:, MEAN], axis=2), nan=np.inf)
+            is_own = np.array([result.captures[index].person == attempt.person for index in enrolled])
+            right += is_own[distances.argmin(axis=0)] & (
+                distances.min(axis=0) < np.finfo(distances.dtype).max
+            )
+    return right / len(result.probes)

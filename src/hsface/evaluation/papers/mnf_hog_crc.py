@@ -7,9 +7,8 @@ from typing import Any
 
 from hsface import methods
 from hsface.cube import Cube
-from hsface.evaluation.findings import Chart, Findings, Table, percent
 from hsface.evaluation.protocols import Protocol
-from hsface.evaluation.result import Result
+from hsface.evaluation.result import Experiment, Result
 from hsface.evaluation.run import Bench
 from hsface.methods.comparison import Template
 from hsface.methods.mnf_hog_crc import MnfHogCrc
@@ -21,12 +20,13 @@ _VARIANTS = {
     "ALL + HOG": ("all", "hog"),
 }
 _VOTINGS = {"none": "without voting", "partial": "partial voting", "full": "full voting"}
-_BASELINES = (
+_PLS = "MNF10 + HOG, PLS"  # the paper ran PLS on its own features, in place of CRC
+_RIVALS = (
     "spectral-angle",
     "spectral-signature",
     "eigenfaces",
     "gabor-3d",
-    "pls",
+    _PLS,
     "log-polar-crc",
     "band-fusion-pls",
 )
@@ -37,7 +37,7 @@ _PAPER = {
     "spectral-signature": ((24.6, 3.9), (38.1, 1.9)),
     "eigenfaces": ((76.5, 4.5), (82.6, 4.1)),
     "gabor-3d": ((91.3, 2.1), (91.6, 2.9)),
-    "pls": ((89.2, 3.9), (93.1, 2.5)),
+    _PLS: ((89.2, 3.9), (93.1, 2.5)),
     "log-polar-crc": ((94.6, 2.5), (95.6, 1.7)),
     "band-fusion-pls": ((95.2, 1.6), (99.1, 0.6)),
     "MNF10, without voting": ((88.27, 2.43), (88.27, 2.06)),
@@ -58,35 +58,37 @@ class _AllVariants(MnfHogCrc):
         face = self.crop_face(cube)
         return {name: self.variant(name).describe(face) for name in _VARIANTS}
 
-    def variant(self, name: str, voting: str = "partial") -> MnfHogCrc:
+    def variant(self, name: str, **settings: str) -> MnfHogCrc:
         bands, features = _VARIANTS[name]
         return MnfHogCrc(face=self.face, crop=self.crop).with_settings(
-            {"bands": bands, "features": features, "voting": voting}
+            {"bands": bands, "features": features, **settings}
         )
 
 
-def reproduce(bench: Bench, layout: str, face: str) -> Findings:
+def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
     bench = _papers_protocol(bench, layout)
     source = _AllVariants(crop="paper").with_settings({"face": face})
     extracted = bench.extract(source)
 
-    def run(variant: str, voting: str, last: int | None = None) -> Result:
+    def run(variant: str, last: int | None = None, **settings: str) -> Result:
         own = [
             replace(item, template={"features": item.template[variant][:last]}) if item.template else item
             for item in extracted
         ]
-        return bench.score(source.variant(variant, voting), own)
+        return replace(bench, leave_out=last is None).score(source.variant(variant, **settings), own)
 
     results = {
-        f"{name}, {_VOTINGS[voting]}": run(name, voting)
+        f"{name}, {_VOTINGS[voting]}": run(name, voting=voting)
         for name, voting in product(_VARIANTS, ("none", "partial"))
     }
     table3, titled = list(results), results["MNF10 + HOG, partial voting"]
-    results |= {name: bench.run(methods.create(name, {"face": face})) for name in _BASELINES}
-    table2 = [*_BASELINES, "ALL + HOG, partial voting"]
+    results[_PLS] = run("MNF10 + HOG", classifier="pls")
+    baselines = [methods.create(name, {"face": face}) for name in _RIVALS if name != _PLS]
+    results |= {result.method.name: result for result in bench.run_all(baselines)}
+    table2 = [*_RIVALS, "ALL + HOG, partial voting"]
     counts = range(1, 1 + next(len(item.template["MNF10"]) for item in extracted if item.template))
     curves = {
-        label: [run("MNF10 + HOG", voting, last).rank1[0] for last in counts]
+        label: [run("MNF10 + HOG", last, voting=voting).rank1[0] for last in counts]
         for voting, label in _VOTINGS.items()
     }
 
@@ -100,14 +102,6 @@ def reproduce(bench: Bench, layout: str, face: str) -> Findings:
             else ours | {"paper": _PAPER[name][which][0] / 100, "paper_std": _PAPER[name][which][1] / 100}
         )
 
-    def table(title: str, names: list[str]) -> Table:
-        header = ["Method", "Ours"] + ([] if which is None else [f"Paper, {_SETS[which]}"])
-        cells = [
-            [r["method"], percent(r["rank1"], r["rank1_std"]), percent(r.get("paper"), r.get("paper_std", 0))]
-            for r in map(row, names)
-        ]
-        return Table(f"{title}, rank-1 %: {bench.protocol}", header, [line[: len(header)] for line in cells])
-
     record = {
         "experiment": "mnf-hog-crc",
         "papers_dataset": None if which is None else _SETS[which],
@@ -115,15 +109,7 @@ def reproduce(bench: Bench, layout: str, face: str) -> Findings:
         "table3": list(map(row, table3)),
         "voting_curves": curves,
     }
-    by_count = [[str(n), *(percent(rates[n - 1]) for rates in curves.values())] for n in counts]
-    tables = [
-        table("Table 2", table2),
-        table("Table 3", table3),
-        Table("Figures 6 and 7, rank-1 %", ["MNF bands", *curves], by_count),
-    ]
-    series = {label: (list(counts), [100 * rate for rate in rates]) for label, rates in curves.items()}
-    chart = Chart("voting", "Voting (Figures 6 and 7)", "MNF bands", "Rank-1, %", series)
-    return Findings("MNF + HOG + CRC: the paper's experiments", [record], tables, [chart], [titled])
+    return Experiment(record, [titled])
 
 
 def _papers_protocol(bench: Bench, layout: str) -> Bench:

@@ -1,10 +1,12 @@
 """Captures with their labels."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from hsface.cube import Cube
 from hsface.errors import ReadError
 from hsface.io.failures import reporting
 from hsface.io.formats.signatures import is_image, reader_by_content
@@ -12,12 +14,33 @@ from hsface.io.formats.signatures import is_image, reader_by_content
 
 @dataclass(frozen=True)
 class Capture:
-    """One cube or photograph on disk. `role` is "gallery", "probe" or "stranger" if a manifest gives one."""
+    """One cube or photograph, and what is known of it.
+
+    Attributes
+    ----------
+    role : {"gallery", "probe", "stranger", "attack", "train"} or None
+    labels : dict
+        Its cells in a manifest, by their headings.
+    cube : Cube, optional
+        For a capture in memory, whose `path` is only a name.
+    """
 
     path: Path
     person: str
     visit: str | None = None
     role: str | None = None
+    labels: dict[str, str] = field(default_factory=dict, compare=False)
+    cube: Cube | None = field(default=None, repr=False)
+
+    @property
+    def source(self) -> Path | Cube:
+        return self.cube or self.path
+
+    def label(self, column: str) -> str | None:
+        """Its cell in a column of the manifest, however the heading is spelt. None if there is no such column."""
+        own = {"person": self.person, "visit": self.visit, "role": self.role}
+        cells = {**self.labels, **{heading: cell for heading, cell in own.items() if cell is not None}}
+        return {plain_heading(heading): cell for heading, cell in cells.items()}.get(plain_heading(column))
 
 
 @dataclass(frozen=True)
@@ -40,6 +63,10 @@ class Dataset:
     problems: list[str] = field(default_factory=list)
     has_mosaics: bool = False
 
+    def __repr__(self) -> str:
+        n_people = len({capture.person for capture in self.captures})
+        return f"<Dataset of {plural(len(self.captures), 'capture')} and {n_people} people, layout {self.layout}>"
+
     def summary(self) -> str:
         """Such as "40 people, 400 photographs"."""
         people = len({capture.person for capture in self.captures})
@@ -49,6 +76,10 @@ class Dataset:
         )
         counts = " and ".join(plural(kinds[kind], kind) for kind in sorted(kinds)) or "no captures"
         return f"{people} {'person' if people == 1 else 'people'}, {counts}"
+
+
+def plain_heading(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
 
 
 def plural(count: int, noun: str) -> str:

@@ -1,14 +1,15 @@
-"""A CSV file that lists captures: path, person, and optionally visit and role."""
+"""A CSV file that lists captures: path, person, and optionally visit, role and any labels of the user's own."""
 
 import csv
 import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from hsface.errors import HsfaceError
-from hsface.io.datasets.dataset import Capture, Dataset
+from hsface.io.datasets.dataset import Capture, Dataset, plain_heading
 from hsface.io.names import absolute, person_name
 
 SUFFIXES = (".csv", ".tsv", ".txt")
@@ -22,9 +23,11 @@ _HEADINGS = {
     "role": ("role", "split", "set"),
 }
 _ROLES = {
-    "gallery": ("gallery", "enrol", "enroll", "enrolled", "enrolment", "enrollment", "train", "training"),
+    "gallery": ("gallery", "enrol", "enroll", "enrolled", "enrolment", "enrollment"),
     "probe": ("probe", "probes", "test", "testing", "query"),
     "stranger": ("stranger", "strangers", "impostor", "imposter", "unknown"),
+    "attack": ("attack", "attacks", "spoof"),
+    "train": ("train", "training", "background", "world"),
 }
 
 
@@ -32,11 +35,11 @@ def read_manifest(path: Path) -> Dataset:
     captures: dict[tuple[Path, str | None], Capture] = {}
     people: dict[Path, str] = {}
     problems = []
-    for line, row in _rows(path):
+    for line, row, labels in _rows(path):
         file = path.parent / row["path"].replace("\\", "/")
         role = _role(row.get("role", ""), line)
         visit = re.sub(r"^(\d+)[.,]0+$", r"\1", row.get("visit", ""))  # a column with gaps is saved as 1.0
-        capture = Capture(file, person_name(row["person"]), visit or None, role)
+        capture = Capture(file, person_name(row["person"]), visit or None, role, labels)
         key = absolute(file)
         if not (row["path"] and row["person"]):
             problems.append(f"{path}: line {line} has no {'person' if row['path'] else 'path'}")
@@ -53,11 +56,18 @@ def read_manifest(path: Path) -> Dataset:
     if not any(file.exists() for file in people):
         raise HsfaceError(f"lists no captures that exist, starting with {next(iter(people))}")
     problems += [f"{path}: {note}" for note in _near_namesakes(set(people.values()))]
-    return Dataset(list(captures.values()), "manifest", problems)
+    return Dataset(_with_train_settled(list(captures.values())), "manifest", problems)
 
 
-def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """The line number and the cells, by column, of each row under the headings that is not empty."""
+def _with_train_settled(captures: list[Capture]) -> list[Capture]:
+    """In a split into train and test, nobody else is there to enrol, so "train" means the gallery."""
+    if any(capture.role in ("gallery", None) for capture in captures):
+        return captures
+    return [replace(capture, role="gallery") if capture.role == "train" else capture for capture in captures]
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str], dict[str, str]]]:
+    """For each row that is not empty: its line number, the cells of our columns, and all cells by heading."""
     if path.stat().st_size > _MAX_BYTES:
         raise HsfaceError(f"is over the limit of {_MAX_BYTES:,} bytes for a manifest")
     try:
@@ -79,7 +89,9 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             raise HsfaceError(f"a cell that ends on line {line} holds a line break: is a quote left open?")
         is_comment = bool(cells) and cells[0].startswith("#") and not any(cells[1:])
         if any(row.values()) and not is_comment and cells != headings:
-            yield line, row
+            padded = cells + [""] * len(headings)
+            labels = {heading: cell for heading, cell in zip(headings, padded, strict=False) if heading}
+            yield line, row, labels
 
 
 def _plain(cell: str) -> str:
@@ -100,7 +112,7 @@ def _find_headings(lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _columns(headings: list[str]) -> dict[str, int]:
-    plain = [re.sub(r"[\W_]", "", heading.lower()) for heading in headings]
+    plain = [plain_heading(heading) for heading in headings]
     columns = {}
     for column, names in _HEADINGS.items():
         if found := [plain.index(name) for name in names if name in plain]:
@@ -111,7 +123,9 @@ def _columns(headings: list[str]) -> dict[str, int]:
 def _role(text: str, line: int) -> str | None:
     role = next((role for role, words in _ROLES.items() if text.lower() in words), None)
     if text and role is None:
-        raise HsfaceError(f"line {line} has the role {text!r}: expected gallery, probe or stranger")
+        raise HsfaceError(
+            f"line {line} has the role {text!r}: expected gallery, probe, stranger, attack or train"
+        )
     return role
 
 

@@ -1,0 +1,132 @@
+"""`hsface.evaluate`, which takes captures and methods in whatever form a script has them."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+
+from hsface import methods
+from hsface.cube import Cube
+from hsface.decision.rule import DEFAULT_FMR
+from hsface.errors import HsfaceError
+from hsface.evaluation.protocols import Protocol
+from hsface.evaluation.result import Result
+from hsface.evaluation.roles import as_attacks, gather
+from hsface.evaluation.run import Bench, default_split
+from hsface.io import Capture, Dataset, ReadOptions, scan
+from hsface.methods.base import CachePath, Method
+from hsface.workers import Workers
+
+Captures = str | os.PathLike[str] | Dataset | Iterable[Any]
+_FORMS = "a path, a scanned dataset, (cube, person) pairs, or cubes with labels=[person, ...]"
+
+
+@overload
+def evaluate(
+    dataset: Captures, method: str | Method = ..., protocol: Protocol | None = ..., **more: Any
+) -> Result: ...
+@overload
+def evaluate(
+    dataset: Captures, method: list[Any] | tuple[Any, ...], protocol: Protocol | None = ..., **more: Any
+) -> list[Result]: ...
+def evaluate(  # type: ignore[misc]
+    dataset: Captures,
+    method: str | Method | Sequence[str | Method] = methods.DEFAULT,
+    protocol: Protocol | None = None,
+    *,
+    labels: Iterable[Any] | None = None,
+    probes: Captures | None = None,
+    strangers: Captures | None = None,
+    attacks: Captures | Mapping[str, Captures] | None = None,
+    training: Captures | None = None,
+    options: ReadOptions | None = None,
+    fmr: float = DEFAULT_FMR,
+    cache: CachePath = None,
+    jobs: int | None = None,
+) -> Result | list[Result]:
+    """Measure a method on a dataset, as `hsface evaluate` does. A list of methods gives a list of results.
+
+    Parameters
+    ----------
+    dataset, probes, strangers, training
+        Each is a path, what `hsface.scan` returns, or a list of (capture, person) pairs. A capture is a Cube, an
+        array or a path.
+    labels : list, optional
+        The people, if `dataset` is a plain list of captures.
+    attacks : optional
+        Pictures in any of those forms, or a dict from their kind to one.
+    cache : path, optional
+        A folder in which templates are kept for later runs.
+    """
+    is_list = isinstance(method, list | tuple)
+    chosen = [_as_method(one) for one in (method if isinstance(method, list | tuple) else [method])]
+    if not chosen:
+        raise HsfaceError("expected at least one method, got an empty list")
+    if not isinstance(protocol, Protocol | None):
+        raise HsfaceError(f"protocol takes an hsface.Protocol, such as Protocol('first'), got {protocol!r}")
+    scanner = _Scanner(options or ReadOptions())
+    given = (dataset if labels is None else _paired(dataset, labels), probes, strangers, training)
+    captures = gather(*([] if one is None else scanner(one).captures for one in given))
+    if isinstance(attacks, Mapping):
+        for kind, own in attacks.items():
+            captures += [replace(c, role="attack", labels={"kind": str(kind)}) for c in scanner(own).captures]
+    elif attacks is not None:
+        root = Path(attacks) if isinstance(attacks, str | os.PathLike) else None
+        captures += as_attacks(scanner(attacks), root, captures)
+    protocol = protocol or Protocol(default_split(captures))
+    results = Bench(captures, protocol, scanner.options, Workers(jobs), fmr, cache).run_all(chosen)
+    return results if is_list else results[0]
+
+
+class _Scanner:
+    """Turns any form of captures into a dataset, and numbers the cubes that have no path."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.options, self._numbers = options, count()
+
+    def __call__(self, given: Captures) -> Dataset:
+        if isinstance(given, Dataset):
+            return given
+        if isinstance(given, str | os.PathLike):
+            return scan(Path(given), self.options)
+        if not isinstance(given, Iterable) or not (captures := [self._capture(item) for item in given]):
+            raise HsfaceError(f"expected {_FORMS}, got {given!r}")
+        return Dataset(captures, "manifest")
+
+    def _capture(self, item: object) -> Capture:
+        if isinstance(item, Capture):
+            return item
+        source, person = item if isinstance(item, tuple | list) and len(item) == 2 else (None, None)
+        if isinstance(source, str | os.PathLike):
+            return Capture(Path(source), str(person))
+        if not isinstance(source, Cube | np.ndarray):
+            raise HsfaceError(f"expected {_FORMS}, got an item of type {type(item).__name__}")
+        if self.options != ReadOptions():
+            raise HsfaceError(
+                "options say how to read files, and these cubes are already read: pass them to read"
+            )
+        cube = source if isinstance(source, Cube) else Cube(source)
+        return Capture(Path(f"<cube {next(self._numbers)}>"), str(person), cube=cube)
+
+
+def _paired(captures: Captures, labels: Iterable[Any]) -> list[tuple[Any, Any]]:
+    if isinstance(captures, str | os.PathLike) or not isinstance(captures, Iterable):
+        raise HsfaceError(
+            "labels go with a list of cubes or paths: a folder or a manifest names its own people"
+        )
+    captures, labels = list(captures), list(labels)
+    if len(captures) != len(labels):
+        raise HsfaceError(f"expected one label for each capture, got {len(labels)} for {len(captures)}")
+    return list(zip(captures, labels, strict=True))
+
+
+def _as_method(given: object) -> Method:
+    if isinstance(given, type) and issubclass(given, Method):
+        return given()
+    if not isinstance(given, str | Method):
+        raise HsfaceError(f"expected a method's name or an hsface.Method, got {given!r}")
+    return methods.load(given) if isinstance(given, str) else given

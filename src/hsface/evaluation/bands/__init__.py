@@ -1,0 +1,1 @@
+"""Which bands matter, and which few a cheap camera should have."""

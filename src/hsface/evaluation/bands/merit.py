@@ -1,0 +1,134 @@
+"""A quick estimate of how good a set of bands is, from one acquisition of each capture with all of them.
+
+Running a method takes seconds for each set, and a search tries hundreds. This takes milliseconds.
+"""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import cv2
+import numpy as np
+
+from hsface.acquisition.acquire import acquisition_of
+from hsface.classifiers.nearest import closeness, standardised
+from hsface.cube import Cube
+from hsface.errors import NoFaceError
+from hsface.evaluation import metrics
+from hsface.evaluation.bands.filters import evenly_spread
+from hsface.face import regions
+from hsface.face.chip import cut_chip
+from hsface.methods.base import Method
+from hsface.methods.comparison import Template
+from hsface.skin.check import SkinCheck
+from hsface.skin.sample import SkinSample
+from hsface.skin.spectra import MAX_BANDS, Wavelengths, region_spectra, zone_spectra
+
+_FACE_AREA = np.s_[48:160, 32:128]  # of the chip: from the forehead to the chin
+_FINE_BLUR, _COARSE_BLUR = 0.7, 3.0  # in pixels of the halved chip
+_SHRINKAGE = 0.05  # of the spread within a person, which few people show only roughly, towards its diagonal
+_MIN_BAND_VARIANCE = 0.002**2  # in log radiance: what calibration leaves
+_SPECTRA_WEIGHT = 0.35  # against the picture's 1, as in fusion
+_SKIN_SCORE_SCALE = 1.5  # a score this far from the threshold counts as about a quarter of an error
+_MAX_CHECKED = 16  # of live faces, and of each kind of picture
+
+
+class BandFeatures(Method):
+    """Each band's facial detail, and the skin's spectrum with its noise."""
+
+    name: ClassVar[str] = "band-features"
+
+    def extract(self, cube: Cube) -> Template:
+        acquisition = acquisition_of(cube, self.face)
+        aligned = acquisition.aligned
+        chip, spectra = aligned.chip, aligned.spectra
+        if cube.n_bands > MAX_BANDS:  # the aligned face has averaged its neighbouring bands
+            chip = cut_chip(cube.stack, acquisition.face)
+            spectra = region_spectra(
+                chip, regions.label_image(chip.landmarks, chip.valid.shape), cube.bad_bands
+            )
+        zones = zone_spectra(spectra, aligned.visible)
+        if not zones.seen[-1]:
+            raise NoFaceError("no bare skin shows")
+        brightness = _blurred(chip.image, _COARSE_BLUR)
+        brightness += 0.1 * brightness.mean()
+        detail = [
+            weight * (_blurred(band, _FINE_BLUR) - _blurred(band, _COARSE_BLUR)) / brightness
+            for weight, band in zip(chip.weights, chip.bands, strict=True)
+        ]
+        return {
+            "detail": np.reshape(detail, (cube.n_bands, -1)).astype(np.float32),
+            "spectrum": zones.values[-1],
+            "variances": zones.variances[-1],
+        }
+
+
+class Separation:
+    """d' between pairs of one person and pairs of two, for the bands' blend and their spectra together."""
+
+    def __init__(self, templates: Sequence[Template], people: Sequence[str]) -> None:
+        self.detail = np.stack([template["detail"] for template in templates], axis=1)
+        self.spectra = np.array([template["spectrum"] for template in templates])
+        self.first, self.second = np.triu_indices(len(people), 1)
+        self.is_genuine = np.array(people)[self.first] == np.array(people)[self.second]
+        changes = self.spectra[self.first[self.is_genuine]] - self.spectra[self.second[self.is_genuine]]
+        self.within = changes.T @ changes / (2 * len(changes))
+        # The level changes with exposure and shading. Shrinking towards that would drown the spectrum's shape.
+        shape_variances = (changes - changes.mean(axis=1, keepdims=True)).var(axis=0) / 2
+        self.within += np.diag(_SHRINKAGE * shape_variances + _MIN_BAND_VARIANCE)
+        self.total = np.atleast_2d(np.cov(self.spectra.T))
+
+    def __call__(self, bands: Sequence[int]) -> float:
+        chosen = list(bands)
+        pictures = standardised(self.detail[chosen].sum(axis=0))
+        of_pictures = self._separation((pictures @ pictures.T)[self.first, self.second])
+
+        whiten = np.linalg.inv(np.linalg.cholesky(self.within[np.ix_(chosen, chosen)])).T
+        ratios, axes = np.linalg.eigh(whiten.T @ self.total[np.ix_(chosen, chosen)] @ whiten)
+        # A direction counts as far as people differ along it more than one person does.
+        gains = np.maximum(1 - 1 / np.maximum(ratios, 1e-12), 0)
+        points = self.spectra[:, chosen] @ whiten @ axes * np.sqrt(gains)
+        squares = ((points[self.first] - points[self.second]) ** 2).sum(axis=1)
+        of_spectra = self._separation(closeness(squares + 1))
+        return (of_pictures + _SPECTRA_WEIGHT * of_spectra) / float(np.hypot(1, _SPECTRA_WEIGHT))
+
+    def _separation(self, scores: np.ndarray) -> float:
+        return metrics.separation(scores[self.is_genuine], scores[~self.is_genuine])
+
+
+class SkinErrors:
+    """BPCER plus the worst kind's APCER under the real skin check, softened so that a wider margin counts too."""
+
+    def __init__(
+        self,
+        live: Sequence[Template],
+        people: Sequence[str],
+        pictures_by_kind: Sequence[Sequence[Template]],
+        wavelengths: Wavelengths,
+    ) -> None:
+        self.live, self.people, self.wavelengths = live, people, wavelengths
+        self.checked = [
+            [group[index] for index in evenly_spread(len(group), _MAX_CHECKED)]
+            for group in (live, *pictures_by_kind)
+        ]
+
+    def __call__(self, bands: Sequence[int]) -> float:
+        check = SkinCheck([self._sample(template, list(bands)) for template in self.live], self.people)
+        passing = []
+        for group in self.checked:
+            scores = [check(self._sample(template, list(bands))).score for template in group]
+            if None in scores:  # too few of these bands are inside the skin model's range
+                return 2.0
+            passing.append(np.mean(0.5 + 0.5 * np.tanh(np.array(scores) / (2 * _SKIN_SCORE_SCALE))))
+        return float(1 - passing[0] + max(passing[1:]))
+
+    def _sample(self, template: Template, bands: list[int]) -> SkinSample:
+        wavelengths = self.wavelengths and tuple(self.wavelengths[band] for band in bands)
+        no_scene = np.full(len(bands), np.nan)
+        return SkinSample(wavelengths, template["spectrum"][bands], template["variances"][bands], no_scene)
+
+
+def _blurred(band: np.ndarray, sigma: float) -> np.ndarray:
+    halved = cv2.resize(
+        band[_FACE_AREA].astype(np.float32), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA
+    )
+    return cv2.GaussianBlur(halved, (0, 0), sigma)

@@ -1,0 +1,38 @@
+"""The methods that a command asks for: each with the settings that it has, once for every value of a sweep."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+
+from hsface import methods
+from hsface.errors import HsfaceError
+from hsface.methods.base import Method
+
+
+def parse_sweeps(texts: Sequence[str]) -> dict[str, list[str]]:
+    sweeps: dict[str, list[str]] = {}
+    for text in texts:
+        key, _, listed = text.partition("=")
+        values = [value.strip() for value in listed.split(",")]
+        if not key or not all(values):
+            raise HsfaceError(f"--sweep takes KEY=VALUE,VALUE,..., got {text!r}")
+        sweeps.setdefault(key, []).extend(values)
+    return sweeps
+
+
+def variants(
+    names: Sequence[str], settings: Mapping[str, str], sweeps: Mapping[str, Sequence[str]]
+) -> list[Method]:
+    """A setting goes to the methods that have it, and some method must."""
+    if both := sorted({*settings} & {*sweeps}):
+        raise HsfaceError(f"{both[0]} is both set and swept: choose one")
+    expanded = [own for name in names for own in (methods.REGISTRY if name == "all" else [name])]
+    plain = [methods.load(name) for name in dict.fromkeys(expanded)]
+    grid = {**{key: [value] for key, value in settings.items()}, **sweeps}
+    orphans = [key for key in grid if not any(key in method.get_params() for method in plain)]
+    found = {}
+    for method in plain:
+        keys = [key for key in grid if key in method.get_params() or key in orphans]
+        for values in product(*(grid[key] for key in keys)):
+            variant = method.with_settings(dict(zip(keys, values, strict=True)))
+            found[type(variant), repr(variant)] = variant
+    return list(found.values())

@@ -1,0 +1,48 @@
+"""What became of one capture under one method."""
+
+from dataclasses import dataclass, field
+
+from hsface.acquisition.bands import Bands
+from hsface.acquisition.quality import Quality
+from hsface.acquisition.sources import Origin
+from hsface.errors import HsfaceError
+from hsface.face.locate import FaceChoice
+from hsface.methods.comparison import Template
+from hsface.skin.sample import SkinSample
+
+
+@dataclass(frozen=True, eq=False)
+class Extracted:
+    """A template, or the error that stood in its way. With neither, the capture's content was known.
+
+    Attributes
+    ----------
+    bands : Bands
+        The capture's own.
+    holds_counts : bool
+        Whether its values are whole numbers, as a sensor's are before calibration.
+    seconds : float
+        From file to template, as if this were the only method.
+    quality, skin, face_box, portrait
+        None if the method never looked for a face. `face_box` is (left, top, size) in the capture's pixels.
+    """
+
+    label: str
+    template: Template | None = None
+    error: HsfaceError | None = None
+    digest: str = ""
+    bands: Bands | None = None
+    n_values: int = 0
+    holds_counts: bool = False
+    seconds: float = 0.0
+    origin: Origin = field(default_factory=Origin)
+    framing: FaceChoice = "only"
+    quality: Quality | None = None
+    skin: SkinSample | None = None
+    face_box: tuple[int, ...] | None = None
+    portrait: bytes | None = None
+
+    def unwrap(self) -> Template:
+        if self.template is None:
+            raise self.error or HsfaceError(f"{self.label}: it was skipped")
+        return self.template

@@ -1,0 +1,276 @@
+"""Methods side by side: the findings of `evaluate`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from hsface.evaluation.attacks import attack_curve
+from hsface.evaluation.differences import Difference, are_paired, differences
+from hsface.evaluation.labels import labels_of
+from hsface.evaluation.result import FARS, FPIRS, Result
+from hsface.methods.base import Method
+from hsface.report.findings import (
+    Chart,
+    Drawing,
+    Estimates,
+    Findings,
+    Table,
+    error_percent,
+    percent,
+    percent_range,
+    with_interval,
+)
+from hsface.report.names import file_stems, slugs
+
+Record = dict[str, Any]
+
+_N_BINS = 40
+_IMPOSTORS = {
+    "strangers": "Impostors are the strangers.",
+    "left_out": "Impostors are people left out of the gallery in turn.",
+    "enrolled": "Impostors are the other enrolled people, since too few are there to leave one out.",
+}
+_FIGURES = {"rank1": "Rank-1", "eer": "EER"}
+
+
+def comparison(results: Sequence[Result], by: Sequence[str] = ()) -> Findings:
+    """`by` names the columns by which the figures are also given."""
+    chosen, by = [result.method for result in results], list(dict.fromkeys(by))
+    labels = labels_of(chosen)
+    tested = differences(results) if are_paired(results) else []
+    records = [
+        {
+            **result.summary,
+            "label": label,
+            "differences": [asdict(one) for one in tested if one.method == label],
+            "by": {column: result.by(column) for column in by},
+        }
+        for result, label in zip(results, labels, strict=True)
+    ]
+    tables = [_identification(records, results), _verification(records)]
+    if any(record["strangers"] for record in records):
+        tables.append(_strangers([record for record in records if record["strangers"]]))
+    if any(record["attacks"] for record in records):
+        tables.append(_attacks([record for record in records if record["attacks"]]))
+    if tested:
+        tables.append(_differences(tested))
+    tables += [_groups(records, column, f"by-{slug}") for column, slug in zip(by, slugs(by), strict=True)]
+
+    charts = _curves(dict(zip(labels, results, strict=True)))
+    if len(records) > 1:
+        charts += _estimates(records)
+    for result, label, stem in zip(results, labels, file_stems(chosen), strict=True):
+        charts += _histogram(result, label, f"scores-{stem}")
+    charts += _attack_curves(dict(zip(labels, results, strict=True)))
+    return Findings("Methods compared", records, tables, charts, list(results))
+
+
+def comparison_names(chosen: Sequence[Method], by: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The names that its tables and its charts can have, known before the work."""
+    tables = ["identification", "verification", "strangers", "attacks", "differences"]
+    charts = ["cmc", "roc", "det", "attacks", *_FIGURES, *(f"scores-{stem}" for stem in file_stems(chosen))]
+    return tables + [f"by-{slug}" for slug in slugs(list(dict.fromkeys(by)))], charts
+
+
+def _identification(records: list[Record], results: Sequence[Result]) -> Table:
+    runs = [
+        f"{r['people']} people, {r['probes']} probes, {own.protocol}"
+        for r, own in zip(records, results, strict=True)
+    ]
+    rows = [
+        [
+            r["label"],
+            percent(r["rank1"], r["rank1_std"]),
+            percent_range(r["rank1_interval"]),
+            percent(r["rank5"]),
+            str(len(r["failures"])),
+            f"{1000 * r['seconds_per_capture']:.0f}",
+            f"{r['template_bytes'] / 1000:.1f}",
+        ]
+        for r in records
+    ]
+    notes = (
+        [] if len(set(runs)) == 1 else [f"{r['label']}: {run}." for r, run in zip(records, runs, strict=True)]
+    )
+    if any(capture.role == "train" for capture in results[0].captures):
+        learners = [r["label"] for r in records if r["training_people"]]
+        notes.append(f"The training people were used by {', '.join(learners) or 'no method'}.")
+    return Table(
+        "identification",
+        "Identification, %" + (f": {runs[0]}" if len(set(runs)) == 1 else ""),
+        ["Method", "Rank-1", "95 % interval", "Rank-5", "Not acquired", "ms a capture", "Template kB"],
+        rows,
+        " ".join(notes),
+    )
+
+
+def _verification(records: list[Record]) -> Table:
+    rows = [
+        [
+            r["label"],
+            error_percent(r["eer"], r["probes"]),
+            percent_range(r["eer_interval"]),
+            *map(percent, r["tar_at_far"].values()),
+            percent(r["match_rate"]),
+            error_percent(r["wrong_match_rate"], r["probes"]),
+        ]
+        for r in records
+    ]
+    sources = [_IMPOSTORS[r["impostors"]] for r in records]
+    if len(set(sources)) > 1:
+        sources = [f"{r['label']}: {source}" for r, source in zip(records, sources, strict=True)]
+    rates = " or ".join(dict.fromkeys(f"{100 * r['fmr']:g}" for r in records))
+    return Table(
+        "verification",
+        f"Verification and matches, %. Matches are at the threshold for {rates} % false matches",
+        [
+            "Method",
+            "EER",
+            "95 % interval",
+            *(f"TAR at FAR {100 * far:g}" for far in FARS),
+            "Right match",
+            "Wrong match",
+        ],
+        rows,
+        " ".join(dict.fromkeys(sources))
+        + ' "< x": no error was seen, and one would be x. "too few": the sample cannot resolve that rate.',
+    )
+
+
+def _strangers(records: list[Record]) -> Table:
+    rows = [
+        [
+            r["label"],
+            error_percent(r["stranger_match_rate"], r["strangers"]),
+            *(error_percent(rate, r["probes"]) for rate in r["fnir_at_fpir"].values()),
+        ]
+        for r in records
+    ]
+    header = ["Method", "Matched", *(f"FNIR at FPIR {100 * fpir:g}" for fpir in FPIRS)]
+    return Table("strangers", f"Strangers, %: {records[0]['strangers']} captures", header, rows)
+
+
+def _attacks(records: list[Record]) -> Table:
+    rows = [
+        [
+            r["label"],
+            kind,
+            str(count),
+            str(r["attacks_not_acquired"][kind]),
+            with_interval(r["apcer"][kind], r["apcer_interval"][kind]),
+            percent(r["attack_match_rate"][kind]),
+            with_interval(r["bpcer"], r["bpcer_interval"]),
+        ]
+        for r in records
+        for kind, count in r["attacks"].items()
+    ]
+    return Table(
+        "attacks",
+        "Pictures, %, with 95 % intervals",
+        ["Method", "Kind", "Pictures", "Not acquired", "APCER", "Matched", "BPCER"],
+        rows,
+        "APCER: pictures that pass as skin. Matched: pictures that end as a match. BPCER: live faces refused.",
+    )
+
+
+def _differences(tested: list[Difference]) -> Table:
+    def p_value(p: float) -> str:
+        return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+    def better(one: Difference) -> str:
+        is_first = (one.difference > 0) == (one.figure == "rank1")
+        return "not shown" if one.p_corrected > 0.05 else "A" if is_first else "B"
+
+    rows = [
+        [
+            one.method,
+            one.other,
+            _FIGURES[one.figure],
+            with_interval(one.difference, one.interval),
+            p_value(one.p),
+            p_value(one.p_corrected),
+            better(one),
+        ]
+        for one in tested
+    ]
+    return Table(
+        "differences",
+        "Paired differences, in points, with 95 % intervals",
+        ["A", "B", "Figure", "A less B", "p", "Corrected p", "Better"],
+        rows,
+        f"Corrected by Holm's method for {len(tested)} test(s). Better: at a corrected p of 0.05 or less.",
+    )
+
+
+def _groups(records: list[Record], column: str, name: str) -> Table:
+    groups = [(r["label"], group) for r in records for group in r["by"][column]]
+    figures = {
+        **_FIGURES,
+        "match_rate": "Right match",
+        "stranger_match_rate": "Strangers matched",
+        "bpcer": "BPCER",
+    }
+    figures = {
+        key: title for key, title in figures.items() if any(group[key] is not None for _, group in groups)
+    }
+    rows = [
+        [
+            label,
+            group["group"],
+            str(group["people"]),
+            str(group["probes"]),
+            *(with_interval(group[key], group[f"{key}_interval"]) for key in figures),
+        ]
+        for label, group in groups
+    ]
+    header = ["Method", column, "People", "Probes", *figures.values()]
+    return Table(name, f"By {column}, %, with 95 % intervals", header, rows)
+
+
+def _curves(results: dict[str, Result]) -> list[Drawing]:
+    cmc = {label: (np.arange(1, len(r.cmc[:20]) + 1), 100 * r.cmc[:20]) for label, r in results.items()}
+    rates = {label: r.error_rates for label, r in results.items() if r.error_rates is not None}
+    roc = {label: (100 * far, 100 - 100 * frr) for label, (far, frr) in rates.items()}
+    det = {label: (100 * far, 100 * frr) for label, (far, frr) in rates.items()}
+    return [
+        Chart("cmc", "Cumulative match", "Rank", "Identified, %", cmc),
+        Chart("roc", "ROC", "False accepts, %", "True accepts, %", roc, "roc"),
+        Chart("det", "DET", "False accepts, %", "False rejects, %", det, "det"),
+    ]
+
+
+def _estimates(records: list[Record]) -> list[Drawing]:
+    charts: list[Drawing] = []
+    for key, title in _FIGURES.items():
+        values = {
+            r["label"]: (100 * r[key], [100 * end for end in r[f"{key}_interval"] or ()])
+            for r in records
+            if r[key] is not None
+        }
+        charts += [Estimates(key, f"{title}, with 95 % intervals", f"{title}, %", values)] if values else []
+    return charts
+
+
+def _histogram(result: Result, label: str, name: str) -> list[Drawing]:
+    if not result.pairs:
+        return []
+    sides = dict(zip(("Genuine", "Impostor"), result.genuine_and_impostor(), strict=True))
+    edges = np.histogram_bin_edges(np.concatenate(list(sides.values())), _N_BINS)
+    series = {
+        side: (edges, 100 * np.histogram(scores, edges)[0] / len(scores)) for side, scores in sides.items()
+    }
+    return [Chart(name, f"Scores of {label}", "Score", "Comparisons, %", series, "histogram")]
+
+
+def _attack_curves(results: dict[str, Result]) -> list[Drawing]:
+    """The skin check is the same for every method, so the first that has a curve stands for all."""
+    for label, result in results.items():
+        curves = {
+            kind: attack_curve(result.probes + result.strangers, own) for kind, own in result.attacks.items()
+        }
+        if series := {kind: (100 * rates[0], 100 * rates[1]) for kind, rates in curves.items() if rates}:
+            axes = ("Pictures passed (APCER), %", "Live faces refused (BPCER), %")
+            return [Chart("attacks", f"Skin check with {label}", *axes, series, "errors")]
+    return []

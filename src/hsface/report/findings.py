@@ -1,0 +1,101 @@
+"""What an experiment has to show, as plain tables and charts. The terminal, a notebook and the report draw from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from hsface.evaluation.result import Result
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` is that of its files."""
+
+    name: str
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Named series of (x, y). "det" has both axes in normal deviates, and "histogram" has its bins' edges as x."""
+
+    name: str
+    title: str
+    x_label: str
+    y_label: str
+    series: Mapping[str, tuple[Sequence[Any] | np.ndarray, Sequence[float] | np.ndarray]]
+    kind: Literal["lines", "roc", "det", "errors", "histogram", "bars"] = "lines"
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """For each label, a value and its interval."""
+
+    name: str
+    title: str
+    x_label: str
+    values: Mapping[str, tuple[float, Sequence[float] | None]]
+    is_log: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    name: str
+    title: str
+    labels: list[str]
+    counts: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class RegionMap:
+    """One face for each panel, with its first so many regions graded "good", "mid" or "poor" and the rest dark."""
+
+    name: str
+    title: str
+    outlines: list[np.ndarray]
+    grades: list[str]
+    panels: Mapping[str, int]
+
+
+Drawing = Chart | Estimates | Confusion | RegionMap
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`records` are the figures for programs, one JSON object each. `results` are the runs behind them."""
+
+    title: str
+    records: list[dict[str, Any]]
+    tables: list[Table]
+    charts: list[Drawing] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+
+
+def percent(rate: float | None, spread: float = 0.0) -> str:
+    if rate is None:
+        return "too few"
+    return f"{100 * rate:.1f}" + (f" ± {100 * spread:.1f}" if spread else "")
+
+
+def error_percent(rate: float | None, sample: int) -> str:
+    """No error in a sample shows only that the rate is under that of one."""
+    return f"< {100 / sample:.2g}" if rate == 0 and sample > 1 else percent(rate)
+
+
+def percent_range(ends: Sequence[float] | None) -> str:
+    return " to ".join(map(percent, ends)) if ends else percent(None)
+
+
+def with_interval(
+    value: float | None, ends: Sequence[float] | None, scale: float = 100, digits: int = 1
+) -> str:
+    """Such as "91.2 (85.0 to 96.1)". Empty if there is no value."""
+    if value is None:
+        return ""
+    numbers = [f"{scale * number:z.{digits}f}" for number in (value, *(ends or ()))]
+    return "{} ({} to {})".format(*numbers) if ends else numbers[0]
