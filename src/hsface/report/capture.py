@@ -10,7 +10,6 @@ from hsface.acquisition.acquire import Acquisition
 from hsface.acquisition.bands import Bands
 from hsface.cube import Cube
 from hsface.errors import NoFaceError, SeveralFacesError
-from hsface.evaluation.findings import Chart
 from hsface.face import regions
 from hsface.face.chip import BETWEEN_EYES, to_standard
 from hsface.face.locate import FaceChoice
@@ -20,6 +19,7 @@ from hsface.imaging.colour import linear_bands, render
 from hsface.methods.fsbemd import Fsbemd
 from hsface.methods.hyperfea import HyperFea, mean_and_farthest
 from hsface.methods.mnf_hog_crc import MnfHogCrc, band_groups, ten_mnf_bands
+from hsface.report.findings import Chart
 from hsface.report.page import picture_data_uri, png_data_uri, write_page
 from hsface.report.plots import draw
 from hsface.report.regions import draw_landmarks, draw_regions, plot_spectra
