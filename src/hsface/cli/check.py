@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit
 
 from hsface.cli.inputs import scan_each
-from hsface.cli.options import Json, Reading, Running, Tuning, face_choice
+from hsface.cli.options import GalleryMethod, Json, Reading, Running, Tuning, face_choice
 from hsface.cli.output import print_json, print_result, progress_bar
 from hsface.errors import ReadError
 
@@ -20,6 +20,7 @@ def check(
         list[Path], Argument(metavar="PATH", help="Captures, folder trees of them, or a gallery.")
     ],
     *,
+    method: GalleryMethod = None,
     as_json: Json = False,
     tuning: Tuning,
     reading: Reading,
@@ -29,7 +30,7 @@ def check(
     from hsface.gallery.store import is_gallery
 
     galleries = [path for path in paths if path.is_file() and is_gallery(path)]
-    records = [_check_gallery(path, tuning) for path in galleries]
+    records = [_check_gallery(path, method, tuning) for path in galleries]
     verdicts = set()
     for record in chain(
         records, _check_captures([p for p in paths if p not in galleries], tuning, reading, running)
@@ -60,11 +61,11 @@ def _check_captures(
         yield from workers.map(task, captures)
 
 
-def _check_gallery(path: Path, tuning: Tuning) -> dict[str, Any]:
+def _check_gallery(path: Path, method: str | None, tuning: Tuning) -> dict[str, Any]:
     """A gallery is weak if anything in it needs a look."""
     from hsface.gallery import Gallery
 
-    gallery = Gallery(path, settings=tuning.settings)
+    gallery = Gallery(path, method, settings=tuning.settings)
     captures = gallery.captures()
     with progress_bar(len(captures)) as advance:
         findings = gallery.check(advance)

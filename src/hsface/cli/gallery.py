@@ -14,6 +14,7 @@ from hsface.cli.inputs import scan_each
 from hsface.cli.options import (
     Fmr,
     GalleryFmr,
+    GalleryMethod,
     GalleryPath,
     Json,
     Paths,
@@ -39,7 +40,10 @@ def enroll(
         str | None, Option("--name", metavar="NAME", help="Who they show. Otherwise, their folder's name.")
     ] = None,
     method: Annotated[
-        str | None, Option(metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}.")
+        str | None,
+        Option(
+            metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}, or package.module:Class."
+        ),
     ] = None,
     force: Annotated[
         bool, Option("--force", help="Enrol a face even if its quality or skin check fails.")
@@ -83,6 +87,7 @@ def identify(
     path: GalleryPath,
     paths: Paths,
     *,
+    method: GalleryMethod = None,
     top: Annotated[int, Option(metavar="K", min=1, help="How many candidates to list.")] = 5,
     fmr: GalleryFmr = None,
     as_json: Json = False,
@@ -93,7 +98,7 @@ def identify(
     """Say who each capture shows, or that it is a stranger."""
     from hsface.gallery import Gallery, Identification
 
-    gallery = Gallery(path, settings=tuning.settings, options=reading.options)
+    gallery = Gallery(path, method, settings=tuning.settings, options=reading.options)
     scans = scan_each(paths, reading.options)
     captures = [capture.path for found in scans if isinstance(found, list) for capture in found]
     statuses = set()
@@ -117,6 +122,7 @@ def verify(
     name: Annotated[str, Argument(metavar="NAME")],
     capture: Annotated[Path, Argument(metavar="CAPTURE")],
     *,
+    method: GalleryMethod = None,
     fmr: GalleryFmr = None,
     as_json: Json = False,
     tuning: Tuning,
@@ -125,7 +131,8 @@ def verify(
     """Say whether a capture shows this person: exit code 0 if so, else 1."""
     from hsface.gallery import Gallery
 
-    answer = Gallery(path, settings=tuning.settings, options=reading.options).verify(name, capture, fmr=fmr)
+    gallery = Gallery(path, method, settings=tuning.settings, options=reading.options)
+    answer = gallery.verify(name, capture, fmr=fmr)
     print_answer(answer, as_json)
     raise Exit(2 if answer.status in _UNUSABLE else 0 if answer.status == "match" else 1)
 
@@ -133,6 +140,7 @@ def verify(
 def calibrate(
     path: GalleryPath,
     *,
+    method: GalleryMethod = None,
     strangers: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Captures of people who are not enrolled. Repeatable.")
     ] = None,
@@ -147,7 +155,7 @@ def calibrate(
     from hsface.decision.calibration import strangers_needed
     from hsface.gallery import Gallery
 
-    gallery = Gallery(path, settings=tuning.settings, options=reading.options)
+    gallery = Gallery(path, method, settings=tuning.settings, options=reading.options)
     if bool(strangers) == reset:
         raise HsfaceError("give either --strangers PATH or --reset")
     if not strangers:

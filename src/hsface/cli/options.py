@@ -29,6 +29,10 @@ GalleryFmr = Annotated[
     float | None,
     Option(metavar="RATE", help="The share of strangers that may match: as calibrated, or else 0.01."),
 ]
+GalleryMethod = Annotated[
+    str | None,
+    Option("--method", metavar="M", help="The gallery's method as package.module:Class, if it is your own."),
+]
 GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery file.")]
 Paths = Annotated[list[Path], Argument(metavar="PATH", help="Captures, folder trees of them, or manifests.")]
 TemplatesOnly = Annotated[
