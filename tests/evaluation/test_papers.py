@@ -29,6 +29,7 @@ def test_mnf_hog_crc_on_a_polyu_look_alike(photo, tmp_path, cli):
     )
     (record,) = run.records
     assert (run.code, len(record["table2"]), len(record["table3"])) == (0, 8, 8)
+    assert record["table2"][4]["method"] == "MNF10 + HOG, PLS"
     assert all("paper" not in row for row in record["table2"] + record["table3"])
     assert [len(curve) for curve in record["voting_curves"].values()] == [10, 10, 10]
     titled = next(row for row in record["table3"] if row["method"] == "MNF10 + HOG, partial voting")
@@ -60,6 +61,9 @@ def test_hyperfea_on_a_uwa_look_alike(photo, tmp_path, cli, monkeypatch):
     assert record["papers_dataset"] is None
     assert "paper" not in record["all"]
     assert record["all"]["compression"] == pytest.approx(1 - 72 / 1024**2)
+    assert record["compression_factors"]["[24] on UWA"] == pytest.approx(72 * 33 / (900 * 4))
+    slants = {region["name"]: region["slant"] for region in record["regions"]}
+    assert slants["mid_lower_forehead"] < 30 < slants["left_outer_upper_forehead"]
     assert record["upper"]["layers"]["whole tree"]["recall"] == record["upper"]["rank1"] == 1
 
     monkeypatch.setattr("hsface.evaluation.papers.hyperfea._LEAST_UWA_PEOPLE", 2)

@@ -62,10 +62,6 @@ def evaluate(  # type: ignore[misc]
     cache : path, optional
         A folder in which templates are kept for later runs.
     """
-    is_list = isinstance(method, list | tuple)
-    chosen = [_as_method(one) for one in (method if isinstance(method, list | tuple) else [method])]
-    if not chosen:
-        raise HsfaceError("expected at least one method, got an empty list")
     if not isinstance(protocol, Protocol | None):
         raise HsfaceError(f"protocol takes an hsface.Protocol, such as Protocol('first'), got {protocol!r}")
     scanner = _Scanner(options or ReadOptions())
@@ -77,6 +73,10 @@ def evaluate(  # type: ignore[misc]
     elif attacks is not None:
         root = Path(attacks) if isinstance(attacks, str | os.PathLike) else None
         captures += as_attacks(scanner(attacks), root, captures)
+    is_list = isinstance(method, list | tuple)
+    chosen = [_as_method(one) for one in (method if isinstance(method, list | tuple) else [method])]
+    if not chosen:
+        raise HsfaceError("expected at least one method, got an empty list")
     protocol = protocol or Protocol(default_split(captures))
     results = Bench(captures, protocol, scanner.options, Workers(jobs), fmr, cache).run_all(chosen)
     return results if is_list else results[0]

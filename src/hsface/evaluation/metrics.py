@@ -29,9 +29,14 @@ def error_rates(
 
 def equal_error_rate(far: np.ndarray, frr: np.ndarray) -> float:
     """The mean of the two rates where they cross, on the better side of the crossing (as in FVC2000)."""
-    after = int(np.argmax(far <= frr))
-    before = after if far[after] == frr[after] else max(after - 1, 0)
-    return float(min(far[before] + frr[before], far[after] + frr[after]) / 2)
+    return float(equal_error_rates(far[None], frr[None])[0])
+
+
+def equal_error_rates(far: np.ndarray, frr: np.ndarray) -> np.ndarray:
+    """The same for each row."""
+    rows, after = np.arange(len(far)), np.argmax(far <= frr, axis=1)
+    before = np.where(far[rows, after] == frr[rows, after], after, np.maximum(after - 1, 0))
+    return np.minimum(*(far[rows, side] + frr[rows, side] for side in (before, after))) / 2
 
 
 def reject_rate_at(far: np.ndarray, frr: np.ndarray, target: float, n_impostors: int) -> float | None:

@@ -7,7 +7,7 @@ import numpy as np
 from hsface.evaluation import metrics
 
 N_RESAMPLES = 1000
-_N_THRESHOLDS = 400  # on each side, at its quantiles
+_N_THRESHOLDS = 200  # on each side, at its quantiles
 
 
 def draws(strata: Sequence[Hashable], seed: int) -> np.ndarray:
@@ -79,8 +79,7 @@ class PairScores:
             below = counts @ np.array([metrics.count_below(own, thresholds) for own in side])
             shares_below.append(below / np.where(below[:, -1:] > 0, below[:, -1:], np.nan))
         # A resample may hold only people whose captures all failed. It takes the sample's own rate.
-        rates = zip(1 - shares_below[1], shares_below[0], strict=True)
-        return np.nan_to_num([metrics.equal_error_rate(far, frr) for far, frr in rates], nan=self.eer())
+        return np.nan_to_num(metrics.equal_error_rates(1 - shares_below[1], shares_below[0]), nan=self.eer())
 
     def resampled_separations(self) -> np.ndarray:
         counts, means, variances = draws(self.strata, self._seed), [], []

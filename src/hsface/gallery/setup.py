@@ -97,6 +97,14 @@ def method_for(
 def load_method(name: str, recipe: Recipe | None) -> Method:
     """The method that the user named. If it made the gallery, it takes the gallery's settings."""
     method = methods.load(name)
+    if (
+        method.name in methods.REGISTRY
+        and type(method).extract is not type(methods.create(method.name)).extract
+    ):
+        # Without --method, the gallery would be taken for the built-in method's.
+        raise GalleryError(
+            f'{name}: it extracts otherwise than {method.name}, so it needs a name of its own: name = "..."'
+        )
     if recipe is None or recipe.method != method.name:
         return method
     defaults = _as_stored(method.get_params())  # one that JSON cannot hold stays as the class has it

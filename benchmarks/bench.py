@@ -1,0 +1,121 @@
+"""The bench itself: what the cache saves, what selecting bands costs, and whether its statistics hold.
+
+python benchmarks/bench.py speed [DATASET]     about 150 cubes of 31 bands; each command on one core
+python benchmarks/bench.py impostors GALLERY PROBES STRANGERS
+python benchmarks/bench.py false-positives
+
+`speed` without a dataset simulates one from the sample faces, and `--cubes N` takes only so many of those.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from common import simulated_cube, use_one_core
+
+import hsface
+from hsface.downloads import sample_faces
+from hsface.evaluation.differences import eer_difference, rate_difference
+from hsface.evaluation.resampling import PairScores
+
+
+def timed(*arguments):
+    """The seconds that a command takes, start-up included, and its record."""
+    command = [sys.executable, "-m", "hsface", *map(str, arguments), "--jobs=1", "--json"]
+    start = time.perf_counter()
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    return time.perf_counter() - start, json.loads(output)
+
+
+def simulate(folder, n_cubes):
+    people = sorted(path.name for path in sample_faces().iterdir())
+    for index in range(n_cubes):
+        person, number = people[index % len(people)], 1 + index // len(people)
+        cube = simulated_cube(person, 1 + (number - 1) % 10, seed=0)
+        if number > 10:  # the photographs have run out: a mirror image is another capture
+            cube = hsface.Cube(cube.data[:, ::-1], cube.wavelengths)
+        hsface.write(cube, folder / person / f"{number}.hdr")
+    return folder
+
+
+def speed(arguments):
+    use_one_core()
+    hsface.bm3d(np.random.default_rng(0).random((32, 32)))  # compiling is no part of a first run
+    with tempfile.TemporaryDirectory() as scratch:
+        dataset = arguments.dataset or simulate(Path(scratch, "cubes"), arguments.cubes)
+        command = ("evaluate", dataset, "--method=mnf-hog-crc", "--cache", Path(scratch, "cache"))
+        (first, figures), (again, same) = timed(*command), timed(*command)
+        print(
+            f"mnf-hog-crc: {first:.1f} s, and cached {again:.1f} s: {first / again:.1f} times as fast (target 10), "
+            f"with {'equal' if figures == same else 'DIFFERENT'} figures"
+        )
+        ordinary, selecting = timed("evaluate", dataset)[0], timed("bands", dataset, "--select=6")[0]
+        print(
+            f"--select 6: {selecting:.1f} s, or {selecting / ordinary:.1f} evaluations' time (target under 10)"
+        )
+
+
+def impostors(arguments):
+    """The share of real strangers' scores that pass a threshold set for 1 % without them."""
+    chosen = [hsface.Fusion(embedder=None), hsface.MnfHogCrc(denoise="none")]
+    with tempfile.TemporaryDirectory() as cache:
+        alone, beside = (
+            hsface.evaluate(
+                arguments.gallery, chosen, probes=arguments.probes, strangers=strangers, cache=cache, jobs=1
+            )
+            for strangers in (None, arguments.strangers)
+        )
+    for without, with_strangers in zip(alone, beside, strict=True):
+        of_enrolled = np.concatenate([attempt.impostor_scores() for attempt in without.probes])
+        passing = [
+            100 * np.mean(with_strangers.pairs.impostor > np.quantile(scores, 0.99))
+            for scores in (of_enrolled, without.pairs.impostor)
+        ]
+        print(
+            "{!r}: {:.1f} % with enrolled impostors, {:.1f} % with people left out".format(
+                without.method, *passing
+            )
+        )
+
+
+def false_positives(arguments):
+    """Two equally good methods, each of which finds other people hard. Their scores are drawn at random."""
+    rng = np.random.default_rng(1)
+    for n_people in (10, 30, 100):
+        people, p_values = np.arange(n_people).repeat(8), []
+        for seed in range(arguments.trials):
+            hits, pairs = [], []
+            for _ in range(2):
+                genuine = 2 + rng.normal(0, 0.8, (n_people, 1)) + rng.normal(0, 0.6, (n_people, 8))
+                impostor = rng.normal(0, 0.4, (n_people, 1)) + rng.normal(0, 0.9, (n_people, 40))
+                hits.append((genuine.ravel() > 1.5).astype(float))
+                sides = [{str(n): row for n, row in enumerate(side)} for side in (genuine, impostor)]
+                pairs.append(PairScores(*sides, seed))
+            p_values.append([rate_difference(hits[0] - hits[1], people, seed)[2], eer_difference(*pairs)[2]])
+        rank1, eer = 100 * np.mean(np.array(p_values) <= 0.05, axis=0)
+        print(
+            f"{n_people} people: p <= 0.05 in {rank1:.1f} % of trials for rank-1, and {eer:.1f} % for the EER"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(required=True)
+    own = {}
+    for function in (speed, impostors, false_positives):
+        own[function] = commands.add_parser(function.__name__.replace("_", "-"))
+        own[function].set_defaults(run=function)
+    own[speed].add_argument("dataset", nargs="?")
+    own[speed].add_argument("--cubes", type=int, default=150)
+    for name in ("gallery", "probes", "strangers"):
+        own[impostors].add_argument(name)
+    own[false_positives].add_argument("--trials", type=int, default=500)
+    parsed = parser.parse_args()
+    parsed.run(parsed)
