@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -241,11 +240,9 @@ def test_a_gallery_runs_only_the_code_that_the_command_names(lab, toy_dataset, c
     assert cli("list", "new", "--json").records[0]["settings"]["rows"] == 5
     assert cli("check", "g", named).code == 0
 
-    with sqlite3.connect("g") as database:
-        for (table,) in database.execute(
-            "select name from sqlite_master where sql like '%value%'"
-        ).fetchall():
-            database.execute(f"update {table} set value = replace(value, '\"mine\"', '\"lab.mine:Mine\"')")
+    lab('name = "mine"', 'name = "lab.mine:Mine"')
+    Path("g").unlink()
+    assert cli("enroll", "g", probe, named).code == 0
     lab()
     for command in (
         ("identify", "g", probe),
