@@ -44,11 +44,13 @@ def test_planted_bands_are_found_and_lead_on_other_people(cube, tmp_path, cli, r
     assert "490, " in (tmp_path / "report" / "tables" / "selected.csv").read_text()
 
 
-def test_a_band_that_alone_shows_the_face_is_found(rng):
+def test_the_clean_band_that_shows_the_face_is_found(rng):
     looks = rng.normal(size=(8, 200)).repeat(3, axis=0)
     detail = rng.normal(size=(24, 10, 200))
     detail[:, 6] += looks
-    templates = [{"detail": own, "spectrum": rng.normal(0, 0.01, 10)} for own in detail]
+    detail[:, 2] += 1.1 * looks  # a little clearer, but too noisy to find a face in
+    levels = {"signal": np.ones(10), "noise": np.where(np.arange(10) == 2, 0.4, 0.02)}
+    templates = [{"detail": own, "spectrum": rng.normal(0, 0.01, 10), **levels} for own in detail]
     assert search.grow(Separation(templates, np.arange(8).repeat(3)), range(10), 1) == (6,)
 
 

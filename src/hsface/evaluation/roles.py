@@ -8,6 +8,7 @@ from hsface.io import Capture, Dataset
 from hsface.io.names import absolute, person_name
 
 _KIND_COLUMNS = ("kind", "attack", "attack type", "species")
+_MAX_KINDS = 8
 
 
 def gather(
@@ -35,8 +36,10 @@ def as_attacks(found: Dataset, root: Path | None, others: Sequence[Capture]) -> 
         [person_name(part) for part in absolute(c.path).parent.parts[len(root.parts) :]]
         for c in found.captures
     ]
-    # The kinds are a level of their own unless the first level names people.
-    has_kinds = found.layout == "folders" and not any(own[0] in people for own in folders if own)
+    # The first level of folders names people if any of them is known, or if they are many and hold no folders.
+    first_level = {own[0] for own in folders if own}
+    is_crowd = len(first_level) > _MAX_KINDS and max(map(len, folders)) == 1
+    has_kinds = found.layout == "folders" and not first_level & people and not is_crowd
     for capture, own in zip(found.captures, folders, strict=True):
         if has_kinds and own:
             attacks.append(_attack(replace(capture, person=own[min(1, len(own) - 1)]), own[0]))

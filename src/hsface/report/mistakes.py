@@ -56,7 +56,7 @@ def _captures_of(result: Result, attempt: Attempt) -> list[tuple[str, Capture, s
 
     first = answer.candidates[0].name if answer.candidates else result.people[attempt.scores.argmax()]
     role = "Picture" if probe.role == "attack" else "Stranger" if attempt.truth is None else "Probe"
-    needed = "" if answer.needed is None else f", a match needs {answer.needed:.1f}"
+    needed = "" if answer.needed is None else f", {answer.needed:.1f} needed"
     shown = [
         (role, probe, answer.status + needed),
         ("Matched as" if answer.name else "Ranked first", enrolled[first], figures(first)),

@@ -10,13 +10,14 @@ import cv2
 import numpy as np
 
 from hsface.acquisition.acquire import acquisition_of
+from hsface.acquisition.quality import LIMITS
 from hsface.classifiers.nearest import closeness, standardised
 from hsface.cube import Cube
 from hsface.errors import NoFaceError
 from hsface.evaluation import metrics
 from hsface.evaluation.bands.filters import evenly_spread
 from hsface.face import regions
-from hsface.face.chip import cut_chip
+from hsface.face.chip import EYE_DISTANCE, cut_chip
 from hsface.methods.base import Method
 from hsface.methods.comparison import Template
 from hsface.skin.check import SkinCheck
@@ -33,7 +34,7 @@ _MAX_CHECKED = 16  # of live faces, and of each kind of picture
 
 
 class BandFeatures(Method):
-    """Each band's facial detail, and the skin's spectrum with its noise."""
+    """What each band adds to the blend in facial detail, signal and noise, and the skin's spectrum."""
 
     name: ClassVar[str] = "band-features"
 
@@ -57,6 +58,10 @@ class BandFeatures(Method):
         ]
         return {
             "detail": np.reshape(detail, (cube.n_bands, -1)).astype(np.float32),
+            "signal": chip.weights * np.exp(zones.values[-1]),
+            "noise": chip.weights
+            * chip.noise
+            * min(acquisition.quality.measures["eye_distance"] / EYE_DISTANCE, 1),
             "spectrum": zones.values[-1],
             "variances": zones.variances[-1],
         }
@@ -67,7 +72,9 @@ class Separation:
 
     def __init__(self, templates: Sequence[Template], people: Sequence[str]) -> None:
         self.detail = np.stack([template["detail"] for template in templates], axis=1)
-        self.spectra = np.array([template["spectrum"] for template in templates])
+        self.spectra, self.signal, self.noise = (
+            np.array([template[key] for template in templates]) for key in ("spectrum", "signal", "noise")
+        )
         self.first, self.second = np.triu_indices(len(people), 1)
         self.is_genuine = np.array(people)[self.first] == np.array(people)[self.second]
         changes = self.spectra[self.first[self.is_genuine]] - self.spectra[self.second[self.is_genuine]]
@@ -81,6 +88,11 @@ class Separation:
         chosen = list(bands)
         pictures = standardised(self.detail[chosen].sum(axis=0))
         of_pictures = self._separation((pictures @ pictures.T)[self.first, self.second])
+        # Noise hardly moves a correlation of pixels, but it does harm landmarks and finer descriptors.
+        noise = np.linalg.norm(self.noise[:, chosen], axis=1) / np.maximum(
+            self.signal[:, chosen].sum(axis=1), 1e-30
+        )
+        of_pictures /= float(np.hypot(1, np.median(noise) / LIMITS["noise"].weak))
 
         whiten = np.linalg.inv(np.linalg.cholesky(self.within[np.ix_(chosen, chosen)])).T
         ratios, axes = np.linalg.eigh(whiten.T @ self.total[np.ix_(chosen, chosen)] @ whiten)
