@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-import hsface
 from hsface.errors import HsfaceError
 
 
@@ -54,7 +53,9 @@ class Cube:
         return f"<Cube {', '.join(facts)}>"
 
     def _repr_html_(self) -> str:
-        return hsface.as_html(self)
+        from hsface import as_html  # loaded on first use
+
+        return as_html(self)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.data, dtype, copy=copy)

@@ -183,6 +183,12 @@ def test_processes_share_a_cache(lab, toy_dataset):
     assert first["eer"] == second["eer"] == third["eer"]
 
 
+def test_a_notebooks_method_is_cached_by_the_workers(toy_dataset, toy_method, tmp_path):
+    """Such a class reaches them by value, and must hash the same there."""
+    evaluate(toy_dataset, toy_method, FIRST, cache=tmp_path / "cache", jobs=2)
+    assert len(list((tmp_path / "cache").iterdir())) == 80
+
+
 def test_a_grid_search_extracts_each_capture_once(lab, toy_dataset):
     paths = sorted(toy_dataset.glob("p[1-4]/*.npy"))
     search = GridSearchCV(load("lab.mine:Mine"), {"sharpness": [0, 1]}, cv=2)

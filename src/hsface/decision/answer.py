@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-import hsface
 from hsface.acquisition.quality import Quality
 from hsface.decision.rule import Condition
 from hsface.skin.check import SkinStatus
@@ -48,7 +47,9 @@ class Identification:
         return f"<Identification of {self.path}: {outcome} ({self.reason})>"
 
     def _repr_html_(self) -> str:
-        return hsface.as_html(self)
+        from hsface import as_html  # loaded on first use
+
+        return as_html(self)
 
     @classmethod
     def of_failure(cls, path: str, status: str, error: str, **known: Any) -> "Identification":

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-import hsface
+from hsface import __version__
 from hsface.evaluation import metrics, resampling
 from hsface.evaluation.attacks import attack_figures
 from hsface.evaluation.attempts import Attempt, is_match, n_captures, pair_scores, share
@@ -58,7 +58,9 @@ class Result:
         return f"<Result of {labels_of([self.method])[0]}: rank-1 {self.rank1[0]:.1%} on {counts}>"
 
     def _repr_html_(self) -> str:
-        return hsface.as_html(self)
+        from hsface import as_html  # loaded on first use
+
+        return as_html(self)
 
     @cached_property
     def probes(self) -> list[Attempt]:
@@ -167,7 +169,7 @@ class Result:
             "training_people": len(training) if self.method.learns else 0,
             "settings": json.loads(json.dumps(self.method.get_params(), default=str)),
             "protocol": asdict(self.protocol),
-            "version": hsface.__version__,
+            "version": __version__,
         }
 
     @cached_property

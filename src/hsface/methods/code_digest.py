@@ -68,7 +68,8 @@ class _Walk:
     def __init__(self, method: "Method") -> None:
         self.method, self.hasher = method, hashlib.sha256()
         self._own_package = type(method).__module__.partition(".")[0]
-        self._visited: dict[int, object] = {id(method): method}  # holds each object, so that no id is reused
+        # Each object's number, and the object itself, so that its id is not reused.
+        self._visited: dict[int, tuple[int, object]] = {id(method): (0, method)}
         self._attributes: set[str] = set()
 
     def add(self, value: Any) -> None:
@@ -82,8 +83,10 @@ class _Walk:
             self._add_each(value)
         elif isinstance(value, set | frozenset):
             self._add_each(sorted(value, key=repr))
-        elif id(value) not in self._visited:
-            self._visited[id(value)] = value
+        elif id(value) in self._visited:
+            self._write(f"object {self._visited[id(value)][0]}")
+        else:
+            self._visited[id(value)] = len(self._visited), value
             self._add_object(value)
 
     def add_file(self, value: object) -> None:

@@ -1,6 +1,6 @@
 """scikit-learn's conventions for a classifier's parameters, without importing it: that takes most of a second."""
 
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any, Self, dataclass_transform
 
 
@@ -46,4 +46,4 @@ class Estimator:
 
     def default_params(self) -> dict[str, Any]:
         own = sorted(fields(self), key=lambda field: field.name)  # type: ignore[arg-type]
-        return {f.name: f.default if f.default_factory is MISSING else f.default_factory() for f in own}
+        return {f.name: f.default_factory() if callable(f.default_factory) else f.default for f in own}
