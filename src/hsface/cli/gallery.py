@@ -17,6 +17,7 @@ from hsface.cli.options import (
     TIME_LIMIT,
     Fmr,
     GalleryFmr,
+    GalleryMethod,
     GalleryPath,
     Json,
     Log,
@@ -45,7 +46,10 @@ def enroll(
         str | None, Option("--name", metavar="NAME", help="Who they show. Otherwise, their folder's name.")
     ] = None,
     method: Annotated[
-        str | None, Option(metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}.")
+        str | None,
+        Option(
+            metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}, or package.module:Class."
+        ),
     ] = None,
     force: Annotated[
         bool, Option("--force", help="Enrol a face even if its quality or skin check fails.")
@@ -92,6 +96,7 @@ def identify(
     path: GalleryPath,
     paths: Paths,
     *,
+    method: GalleryMethod = None,
     top: Annotated[int, Option(metavar="K", min=1, help="How many candidates to list.")] = 5,
     fmr: GalleryFmr = None,
     as_json: Json = False,
@@ -107,7 +112,7 @@ def identify(
     """Say who each capture shows, or that it is a stranger."""
     from hsface.gallery import Gallery, Identification
 
-    gallery = Gallery(path, settings=tuning.settings, options=reading.options)
+    gallery = Gallery(path, method, settings=tuning.settings, options=reading.options)
     journal = Journal(log)
 
     def report(answer: Identification) -> None:
@@ -167,6 +172,7 @@ def verify(
     name: Annotated[str, Argument(metavar="NAME")],
     capture: Annotated[Path, Argument(metavar="CAPTURE")],
     *,
+    method: GalleryMethod = None,
     fmr: GalleryFmr = None,
     as_json: Json = False,
     log: Log = None,
@@ -177,7 +183,9 @@ def verify(
     from hsface.gallery import Gallery
 
     journal = Journal(log)
-    answer = Gallery(path, settings=tuning.settings, options=reading.options).verify(name, capture, fmr=fmr)
+    answer = Gallery(path, method, settings=tuning.settings, options=reading.options).verify(
+        name, capture, fmr=fmr
+    )
     journal.record("verify", **asdict(answer), claim=name)
     print_answer(answer, as_json)
     raise Exit(2 if answer.status in _UNUSABLE else 0 if answer.status == "match" else 1)
@@ -186,6 +194,7 @@ def verify(
 def calibrate(
     path: GalleryPath,
     *,
+    method: GalleryMethod = None,
     strangers: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Captures of people who are not enrolled. Repeatable.")
     ] = None,
@@ -201,7 +210,7 @@ def calibrate(
     from hsface.decision.calibration import strangers_needed
     from hsface.gallery import Gallery
 
-    gallery = Gallery(path, settings=tuning.settings, options=reading.options)
+    gallery = Gallery(path, method, settings=tuning.settings, options=reading.options)
     if bool(strangers) == reset:
         raise HsfaceError("give either --strangers PATH or --reset")
     journal = Journal(log)

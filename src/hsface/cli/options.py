@@ -29,6 +29,10 @@ GalleryFmr = Annotated[
     float | None,
     Option(metavar="RATE", help="The share of strangers that may match: as calibrated, or else 0.01."),
 ]
+GalleryMethod = Annotated[
+    str | None,
+    Option("--method", metavar="M", help="The gallery's method as package.module:Class, if it is your own."),
+]
 GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery file.")]
 Paths = Annotated[list[Path], Argument(metavar="PATH", help="Captures, folder trees of them, or manifests.")]
 TemplatesOnly = Annotated[
@@ -151,6 +155,17 @@ class Splitting:
     ] = None
     strangers: Annotated[
         Path | None, Option(metavar="DIR", help="Captures of people who are not enrolled.")
+    ] = None
+    attacks: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="PATH",
+            help="Prints or screens, which should be refused: one kind, or a folder a kind. Repeatable.",
+        ),
+    ] = None
+    training: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Other people, for a method that learns. Neither enrolled nor probed."),
     ] = None
 
     def protocol(self, captures: Sequence["Capture"]) -> "Protocol":

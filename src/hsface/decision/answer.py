@@ -42,6 +42,15 @@ class Identification:
     skin_score: float | None = None
     time: str = field(default_factory=now, compare=False)
 
+    def __repr__(self) -> str:
+        outcome = f"{self.status} {self.name}" if self.name else self.status
+        return f"<Identification of {self.path}: {outcome} ({self.reason})>"
+
+    def _repr_html_(self) -> str:
+        from hsface import as_html  # loaded on first use
+
+        return as_html(self)
+
     @classmethod
     def of_failure(cls, path: str, status: str, error: str, **known: Any) -> "Identification":
         return cls(path, status, error=error, reason=error.removeprefix(f"{path}: "), **known)

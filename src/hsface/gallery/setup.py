@@ -69,14 +69,14 @@ def method_for(
 ) -> Method:
     """The method that was asked for, checked against what made the stored templates."""
     if isinstance(asked, str) and asked not in methods.REGISTRY:
-        asked = methods.create(asked)
+        asked = load_method(asked, recipe)
     name = asked.name if isinstance(asked, Method) else asked
     if recipe and name not in (None, recipe.method):
         raise GalleryError(f"{path}: its method is {recipe.method}, not {name}")
     if isinstance(asked, Method):
         method = asked.with_settings(settings)
     elif recipe:
-        method = methods.create(recipe.method, {**recipe.settings, **settings})
+        method = built_in_method(recipe, settings)
     else:
         method = methods.create(name or methods.DEFAULT, settings)
     if recipe is None:
@@ -84,9 +84,8 @@ def method_for(
 
     method = method.resolved(recipe.settings)
     if key := differing_setting(method, recipe):
-        raise GalleryError(
-            f"{path}: it was enrolled with {key}={recipe.settings[key]}, not {getattr(method, key)}"
-        )
+        stored = _stored_settings(method, recipe)[key]
+        raise GalleryError(f"{path}: it was enrolled with {key}={stored}, not {getattr(method, key)}")
     if method.fingerprint() != recipe.fingerprint:
         raise GalleryError(
             f"{path}: its templates come from {recipe.method} {recipe.fingerprint}, which cannot be compared "
@@ -95,10 +94,43 @@ def method_for(
     return method
 
 
+def load_method(name: str, recipe: Recipe | None) -> Method:
+    """The method that the user named. If it made the gallery, it takes the gallery's settings."""
+    method = methods.load(name)
+    if (
+        method.name in methods.REGISTRY
+        and type(method).extract is not type(methods.create(method.name)).extract
+    ):
+        # Without --method, the gallery would be taken for the built-in method's.
+        raise GalleryError(
+            f'{name}: it extracts otherwise than {method.name}, so it needs a name of its own: name = "..."'
+        )
+    if recipe is None or recipe.method != method.name:
+        return method
+    defaults = _as_stored(method.get_params())  # one that JSON cannot hold stays as the class has it
+    return method.with_settings(
+        {key: value for key, value in recipe.settings.items() if value != defaults.get(key, value)}
+    )
+
+
+def built_in_method(recipe: Recipe, settings: Mapping[str, Any]) -> Method:
+    """The gallery's method. A gallery may come from anyone, so nothing that it names is imported."""
+    if recipe.method not in methods.REGISTRY:
+        raise GalleryError(
+            f"the gallery's method, {recipe.method!r}, is not built in: name it with --method package.module:Class"
+        )
+    return methods.create(recipe.method, {**recipe.settings, **settings})
+
+
 def differing_setting(method: Method, recipe: Recipe) -> str | None:
     """A setting that changes templates, and that the method has otherwise than the gallery."""
-    fixed = _as_stored(method.fixed_settings())
-    return next((key for key, value in fixed.items() if value != recipe.settings.get(key, value)), None)
+    fixed, stored = _as_stored(method.fixed_settings()), _stored_settings(method, recipe)
+    return next((key for key, value in fixed.items() if value != stored[key]), None)
+
+
+def _stored_settings(method: Method, recipe: Recipe) -> dict[str, Any]:
+    """A setting that is newer than the gallery had its default there."""
+    return {**_as_stored(method.default_params()), **recipe.settings}
 
 
 def first_recipe(method: Method, first: Extracted, *, templates_only: bool) -> Recipe:
