@@ -3,6 +3,7 @@
 Several threads may run batches at once. loky and Dask are imported only when a batch needs them.
 """
 
+import atexit
 import os
 import signal
 import sys
@@ -145,6 +146,7 @@ class _SharedPool:
 
 
 _pools: dict[int, _SharedPool] = {}  # by number of jobs
+atexit.register(_pools.clear)  # while the modules that loky needs to clean up are still there
 
 
 @contextmanager

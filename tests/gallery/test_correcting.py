@@ -134,3 +134,10 @@ def test_its_own_changes_do_not_make_it_read_the_file_again(gallery, samples, mo
 def test_a_path_is_not_taken_for_an_address(gallery, tmp_path):
     odd = shutil.copy(gallery.path, tmp_path / "a?mode=memory#%20")
     assert Gallery(f"/{odd}").people == gallery.people  # two slashes, as a Windows share begins
+
+
+def test_a_manifests_attacks_are_not_enrolled(samples, tmp_path, cli):
+    rows = [f"{samples / 's5' / '1.pgm'},s5,gallery", f"{samples / 's5' / '2.pgm'},s5,attack"]
+    (tmp_path / "all.csv").write_text("\n".join(["path,person,role", *rows]))
+    assert "1 added" in cli("enroll", tmp_path / "gallery", tmp_path / "all.csv").out
+    assert Gallery(tmp_path / "other").enroll(tmp_path / "all.csv") == 1

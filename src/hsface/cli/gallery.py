@@ -79,7 +79,11 @@ def enroll(
             counts["failed"] += 1
             print_message(str(found))
         else:
-            pairs += [(capture.path, capture.person if name is None else name) for capture in found]
+            pairs += [
+                (capture.path, capture.person if name is None else name)
+                for capture in found
+                if capture.is_live
+            ]
     with running.workers(len(pairs)) as workers:
         for result in gallery.enroll_each(pairs, workers, force=force):
             journal.record("enroll", **asdict(result))

@@ -51,7 +51,10 @@ def serve(
     *,
     serving: Serving,
     method: Annotated[
-        str | None, Option(metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}.")
+        str | None,
+        Option(
+            metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}, or package.module:Class."
+        ),
     ] = None,
     templates_only: TemplatesOnly = False,
     tuning: Tuning,

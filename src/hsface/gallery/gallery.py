@@ -335,7 +335,11 @@ class Gallery:
         for source in [captures] if isinstance(captures, Cube | str | os.PathLike) else captures:
             if not isinstance(source, Cube):
                 found = scan(Path(source), self.options).captures
-                pairs += [(capture.path, capture.person if name is None else name) for capture in found]
+                pairs += [
+                    (capture.path, capture.person if name is None else name)
+                    for capture in found
+                    if capture.is_live
+                ]
             elif (own := unnamed if name is None else name) is None:
                 raise HsfaceError("a cube in memory needs a name to be enrolled under")
             else:

@@ -33,6 +33,11 @@ class Capture:
     cube: Cube | None = field(default=None, repr=False)
 
     @property
+    def is_live(self) -> bool:
+        """False for a picture that a manifest lists as an attack, which is never enrolled."""
+        return self.role != "attack"
+
+    @property
     def source(self) -> Path | Cube:
         return self.cube or self.path
 

@@ -16,12 +16,12 @@ from hsface.methods.fusion.texture import TextureCue, TextureModel
 _SPECTRA_WEIGHT = 0.35  # against the texture of a whole face, which counts for less as more is covered
 _TEXTURE_SHARE = {
     "open": 0.25,
-    "mask": 0.55,
+    "mask": 0.5,
     "glasses": 0.55,
 }  # against the network, where texture is the surer
 # Of texture and network among strangers. On open faces it is that of the look-alikes who come nearest to a match.
-_CUE_CORRELATION = {"open": 0.8, "mask": 0.4, "glasses": 0.4}
-_MARGINS_WITHOUT_NETWORK = np.array([1.3, 0.8])  # Evidence's margin and cohort margin
+_CUE_CORRELATION = {"open": 0.8, "mask": 0.3, "glasses": 0.4}
+_MARGINS_WITHOUT_NETWORK = np.array([1.3, 0.7])  # Evidence's margin and cohort margin
 _MARGINS_OF_NETWORK = np.array([1.1, -0.25])
 _SHARP_BLUR, _FULL_BLUR = 1.6, 2.6  # in pixels of the chip
 _NETWORK_BLUR_ALLOWANCE = 0.5
