@@ -17,14 +17,15 @@ import hsface
 from hsface.downloads import sample_faces
 
 ROUNDS = 9
-# What both releases offer: from a file to scores against one capture. Today that includes quality.
+# From a file to a template, which today includes quality and the skin sample.
 EXTRACT = """
 import statistics, sys, time, hsface
+from hsface.methods.extraction import Extractor
 method, times = hsface.Fusion(embedder=None), []
-probe = method.fit(sys.argv[1:2], ["someone"]).compare
+extractor = Extractor(method if hsface.__version__ == "0.1.0" else [method])
 for _ in range(30):
     start = time.perf_counter()
-    probe(sys.argv[2:])
+    list(extractor.run(sys.argv[1:]))
     times.append(time.perf_counter() - start)
 print(statistics.median(times))
 """
@@ -51,6 +52,6 @@ with tempfile.TemporaryDirectory() as scratch:
     for _ in range(ROUNDS):  # in turns, so that both see the same machine
         for index, checkout in enumerate(checkouts):
             one_off[index].append(run(checkout, "-m", "hsface", "identify", folder / str(index), probe)[0])
-            extracting[index].append(float(run(checkout, "-c", EXTRACT, folder / "cubes/s5/1.hdr", probe)[1]))
-    for what, (ours, theirs) in {"One-off identify": one_off, "fusion, file to scores": extracting}.items():
+            extracting[index].append(float(run(checkout, "-c", EXTRACT, probe)[1]))
+    for what, (ours, theirs) in {"One-off identify": one_off, "fusion, file to template": extracting}.items():
         show(what, statistics.median(ours), checkouts[1].name, statistics.median(theirs))

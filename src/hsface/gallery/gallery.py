@@ -370,7 +370,8 @@ class Gallery:
         if claim is not None and claim not in recogniser.names:
             raise GalleryError(f"{self.path}: nobody called {claim!r} is enrolled")
         claimed = None if claim is None else recogniser.names.index(claim)
-        return recogniser.answer(probe, recogniser.examine(probe), point, top=top, claim=claimed)
+        with one_thread():  # on matrices this small, more threads only spin, and starve other processes
+            return recogniser.answer(probe, recogniser.examine(probe), point, top=top, claim=claimed)
 
     def _prepare(self, fmr: float | None) -> tuple[Setup, Recogniser, OperatingPoint]:
         """The matcher is fitted again only if the file has changed."""
