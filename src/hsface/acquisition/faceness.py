@@ -1,5 +1,7 @@
 """A second look at what the detector found, or at a frame that was said to be a cropped face."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -11,26 +13,27 @@ from hsface.imaging import geometry
 _SURE_PRESENCE = 6.0  # the mesh's logit, which no picture without a face has reached
 # Between the covered faces of the simulated cubes and scikit-image's sample pictures without a face.
 _MIN_IF_DETECTED, _MIN_IF_CROPPED = 1.6, 3.0
+_NO_DETECTION = -1.0
 _CENTRE = BETWEEN_EYES + np.array([0, 0.3 * EYE_DISTANCE])
 _VIEW = geometry.window(_CENTRE, 4.3 * EYE_DISTANCE, 0, networks.DETECTOR_SHAPE)
 
 
 def is_face(aligned: AlignedFace, *, was_detected: bool) -> bool:
-    minimum = _MIN_IF_DETECTED if was_detected else _MIN_IF_CROPPED
-    return aligned.chip.presence > _SURE_PRESENCE or faceness(aligned) > minimum
+    """By a sum of signs, since a mask and dark glasses can take away any one of them."""
+    if aligned.chip.presence > _SURE_PRESENCE:
+        return True
+    grey, minimum = aligned.grey, _MIN_IF_DETECTED if was_detected else _MIN_IF_CROPPED
+    signs = aligned.chip.presence / 5 + 2 * _symmetry(grey) + 6 * max(_eye_darkness(grey) - 0.3, 0)
+    return any(signs + logit > minimum for logit in _detector_logits(grey))
 
 
-def faceness(aligned: AlignedFace) -> float:
-    """A sum of signs, since a mask and dark glasses can take away any one of them."""
-    grey = aligned.grey
-    dark_eyes = max(_eye_darkness(grey) - 0.3, 0)
-    return aligned.chip.presence / 5 + _detector_logit(grey) + 2 * _symmetry(grey) + 6 * dark_eyes
-
-
-def _detector_logit(grey: np.ndarray) -> float:
-    boxes = [box for picture in (grey, np.sqrt(grey)) for box in networks.detect(picture, _VIEW)]
-    centred = [box.logit for box in boxes if np.linalg.norm(box.centre - _CENTRE) < 0.8 * EYE_DISTANCE]
-    return max(centred, default=-1.0)
+def _detector_logits(grey: np.ndarray) -> Iterator[float]:
+    """The cheapest first: what no detection counts as, and then those of the picture and of a brighter one."""
+    yield _NO_DETECTION
+    for picture in (grey, np.sqrt(grey)):
+        for box in networks.detect(picture, _VIEW):
+            if np.linalg.norm(box.centre - _CENTRE) < 0.8 * EYE_DISTANCE:
+                yield box.logit
 
 
 def _symmetry(grey: np.ndarray) -> float:

@@ -20,6 +20,7 @@ _FEW_BANDS, _MIN_AS_PERSON_WITH_FEW_BANDS = 12, 2.5  # few bands can miss ink's 
 _ENROLMENT_LENIENCY = 2.0  # someone watches an enrolment, and a refusal there shuts a person out
 _MAX_SAMPLES = 200  # of one camera, which is plenty for a median
 _MAX_OWN_SAMPLES = 5
+_CLEAR_PASS = 5.0
 _PICTURE = (
     "the face's spectra are not those of skin under the gallery's lamp: it looks like a print or a screen "
     "(if it is a person under another lamp, calibrate with --white)"
@@ -89,14 +90,10 @@ class SkinCheck:
         if verdict.status == "failed" or verdict.score is None or not own:
             return verdict
 
-        ratios = [ratio for known in own if (ratio := reference.score_as_person(sample, known)) is not None]
-        minimum = (
-            _MIN_AS_PERSON_WITH_FEW_BANDS
-            if _n_usable(reference, sample.camera) < _FEW_BANDS
-            else _MIN_AS_PERSON
-        )
-        score = max(ratios, default=np.inf) - (minimum if would_match else _MIN_AS_LOOK_ALIKE)
-        score = round(min(score, verdict.score), 3)
+        few_bands = _n_usable(reference, sample.camera) < _FEW_BANDS
+        minimum = _MIN_AS_PERSON_WITH_FEW_BANDS if few_bands else _MIN_AS_PERSON
+        ratio = _ratio_as_person(reference, sample, own, enough=minimum + _CLEAR_PASS)
+        score = round(min(ratio - (minimum if would_match else _MIN_AS_LOOK_ALIKE), verdict.score), 3)
         return SkinVerdict("passed", score, "") if score >= 0 else _failure(reference, sample, score)
 
 
@@ -127,6 +124,19 @@ def judge(reference: Reference | None, sample: SkinSample, leniency: float = 0) 
         )
     score = round(log_ratio - _MIN_AS_ANYONE, 3)
     return SkinVerdict("passed", score, "") if score + leniency >= 0 else _failure(reference, sample, score)
+
+
+def _ratio_as_person(
+    reference: Reference, sample: SkinSample, own: Sequence[SkinSample], enough: float
+) -> float:
+    """The best over the person's captures, newest first, until one is enough. Infinite if none can be compared."""
+    ratios = []
+    for known in reversed(own):
+        if (ratio := reference.score_as_person(sample, known)) is not None:
+            ratios.append(ratio)
+            if ratio >= enough:
+                break
+    return max(ratios, default=np.inf)
 
 
 def _failure(reference: Reference, sample: SkinSample, score: float) -> SkinVerdict:

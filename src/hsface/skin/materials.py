@@ -5,7 +5,7 @@ enrolled spectrum, for that person and for a picture of them.
 """
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -31,11 +31,11 @@ class Materials:
     weights: np.ndarray
     is_skin: np.ndarray
 
-    @property
+    @cached_property
     def skin_mean(self) -> np.ndarray:
         return self.weights[self.is_skin] @ self.means[self.is_skin]
 
-    @property
+    @cached_property
     def skin_covariance(self) -> np.ndarray:
         weights, offsets = self.weights[self.is_skin], self.means[self.is_skin] - self.skin_mean
         return np.tensordot(weights, self.covariances[self.is_skin], 1) + (weights * offsets.T) @ offsets
