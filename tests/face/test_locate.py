@@ -4,7 +4,7 @@ from skimage import data
 
 from hsface import read
 from hsface.errors import NoFaceError, SeveralFacesError
-from hsface.face.locate import eye_centres, find_faces, locate
+from hsface.face.locate import _behind_dark_glasses, eye_centres, find_faces, locate
 from hsface.imaging.colour import picture_of
 
 
@@ -73,3 +73,11 @@ def test_of_two_faces_one_must_be_chosen(face):
 def test_no_face(picture):
     with pytest.raises(NoFaceError):
         locate(picture.astype(np.float32))
+
+
+def test_a_faint_face_behind_dark_glasses_is_found_but_no_bare_one(cube, photo):
+    covered = cube("s12", 3, mask=True, glasses=True)
+    (face,) = _behind_dark_glasses(picture_of(covered))
+    open_face = locate(picture_of(cube("s12", 3)))
+    assert np.abs(eye_centres(face.landmarks) - eye_centres(open_face.landmarks))[:, :2].max() < 10
+    assert _behind_dark_glasses(picture_of(photo("s12", 3))) == []

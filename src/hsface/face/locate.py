@@ -22,6 +22,7 @@ OPEN_PRESENCE = 12.0  # open faces give the mesh a logit above this, covered one
 _MIN_EVIDENCE = 0.2
 _MIN_TILE_EVIDENCE = 0.8  # many tiles give many chances to see a face in nothing
 _CLEAR_EVIDENCE = 1.2  # a faint second face must not block a clear first one
+_DARK_LENS = 0.35  # of the brow's grey value
 _PADDING = 1.25  # the detector misses a face that fills its view
 _VIEW_PER_FACE = 5  # and one that is narrower than a fifth of it
 _SMALLEST_VIEW = 256
@@ -127,7 +128,35 @@ def find_faces(picture: np.ndarray) -> list[Face]:
         margin = 3 if angle == np.pi else 1.5
         if turned and turned[0].evidence > margin + (faces[0].evidence if faces else 0):
             faces = turned
+    faces = faces or _behind_dark_glasses(picture)
     return faces[:1] + [face for face in faces[1:] if face.evidence > _CLEAR_EVIDENCE]
+
+
+def _behind_dark_glasses(picture: np.ndarray) -> list[Face]:
+    """A last try for a face under both a mask and dark glasses. Two dark lenses make up for so many tries."""
+    grey, side = np.atleast_3d(picture).mean(axis=2), max(picture.shape[:2])
+    views = [
+        geometry.window(_centre(picture), zoom * side, 0, DETECTOR_SHAPE) for zoom in (1.55, 1.25, 1, 0.8)
+    ]
+    boxes = [
+        box
+        for variant in (picture, *_variants(picture))
+        for view in views
+        for box in networks.detect(variant, view)
+    ]
+    faces = [_examine(picture, box) for box in boxes if box.logit > 0 and _has_dark_eyes(grey, box)]
+    return sorted((face for face in faces if face.evidence > 0), key=lambda face: -face.evidence)[:1]
+
+
+def _has_dark_eyes(grey: np.ndarray, box: Detection) -> bool:
+    def brightness(point: np.ndarray) -> float:
+        return float(
+            np.median(geometry.sample(grey, geometry.window(point, 0.12 * box.size, 0, (5, 5)), (5, 5)))
+        )
+
+    eyes = box.points[:2]
+    brow = eyes.mean(axis=0) + 0.25 * box.size * np.array([np.sin(box.angle), -np.cos(box.angle)])
+    return max(map(brightness, eyes)) < _DARK_LENS * brightness(brow)
 
 
 def _variants(picture: np.ndarray) -> Iterator[np.ndarray]:
