@@ -10,7 +10,7 @@ from hsface.face import networks
 from hsface.face.chip import BETWEEN_EYES, EYE_DISTANCE
 from hsface.imaging import geometry
 
-_SURE_PRESENCE = 6.0  # the mesh's logit, which no picture without a face has reached
+_SURE_PRESENCE = 3.0  # the mesh's logit; scikit-image's sample pictures without a face stay under 0
 # Between the covered faces of the simulated cubes and scikit-image's sample pictures without a face.
 _MIN_IF_DETECTED, _MIN_IF_CROPPED = 1.6, 3.0
 _NO_DETECTION = -1.0

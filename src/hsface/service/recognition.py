@@ -108,6 +108,9 @@ async def _each_capture(
 async def _captures_in(service: Service, upload: Upload, form: UploadForm) -> tuple[list[Path], list[str]]:
     if len(upload.files) == 1:
         return upload.files, []
+    headers = [file for file in upload.files if file.suffix.lower() == ".hdr"]
+    if len(upload.files) == 2 and len(headers) == 1 and len(upload.indices_of(headers[0])) == 2:
+        return headers, []  # the commonest upload, which so saves a round trip to a worker
     try:
         return await asyncio.wrap_future(service.pool.submit(tasks.find_captures, upload.folder, form))
     except TaskFailedError as error:
