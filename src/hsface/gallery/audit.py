@@ -17,7 +17,7 @@ _POINT = OperatingPoint(fmr=0.001)
 _STRANGER_Z = 2.5  # below this, a capture is no more like its own person than a look-alike is
 _OUTLIER_Z = 1.5
 _MIN_CAPTURES_FOR_OUTLIER = 2
-_BATCH = 64
+_BATCH = 32
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from hsface.acquisition.quality import Quality
 from hsface.acquisition.sources import Source, label_of
 from hsface.decision.answer import now
-from hsface.errors import GalleryError, HsfaceError, NotSkinError
+from hsface.errors import GalleryError, HsfaceError, ModelError, NotSkinError
 from hsface.gallery.audit import Auditor, Finding
 from hsface.gallery.names import clean_name, refuse_other_case
 from hsface.gallery.records import Recipe, Row, layout_of
@@ -18,7 +18,7 @@ from hsface.gallery.store import Store
 from hsface.methods.base import Method
 from hsface.methods.extraction import Extracted, short_digest
 from hsface.skin.check import EnrolmentCheck
-from hsface.workers import Workers
+from hsface.workers import Workers, one_thread
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,14 @@ class Enroller:
         results = extractor.run([source for source, _ in pairs], workers)
         for (source, name), (result,) in zip(pairs, results, strict=True):
             try:
-                yield self._enrol(result, name)
-            except GalleryError:
+                with one_thread():  # more would only spin, and starve the workers
+                    outcome = self._enrol(result, name)
+            except (GalleryError, ModelError):
                 raise
             except HsfaceError as error:
                 message = str(error) if error is result.error else f"{label_of(source)}: {error}"
-                yield Enrolment(result.label, name, error.status, message, quality=result.quality)
+                outcome = Enrolment(result.label, name, error.status, message, quality=result.quality)
+            yield outcome
 
     def _enrol(self, result: Extracted, name: str) -> Enrolment:
         if result.error:
