@@ -37,9 +37,8 @@ def test_ties_and_failures_count_against_the_probe():
 
 def test_intervals_count_people_and_not_probes():
     hits, people = np.arange(40) % 2 == 0, np.arange(40)
-    assert resampling.rate_interval(hits, people, 0) == pytest.approx(
-        [0.345, 0.655], abs=0.03
-    )  # the normal formula
+    # The normal formula.
+    assert resampling.rate_interval(hits, people, 0) == pytest.approx([0.345, 0.655], abs=0.03)
     assert resampling.rate_interval(hits.repeat(50), people.repeat(50), 0) == resampling.rate_interval(
         hits, people, 0
     )

@@ -66,7 +66,7 @@ def test_hyperfea_on_a_uwa_look_alike(photo, tmp_path, cli, monkeypatch):
     assert slants["mid_lower_forehead"] < 30 < slants["left_outer_upper_forehead"]
     assert record["upper"]["layers"]["whole tree"]["recall"] == record["upper"]["rank1"] == 1
 
-    monkeypatch.setattr("hsface.evaluation.papers.hyperfea._LEAST_UWA_PEOPLE", 2)
+    monkeypatch.setattr("hsface.evaluation.papers.hyperfea._MIN_UWA_PEOPLE", 2)
     assert (
         "(paper 86.67)" in cli("reproduce", "hyperfea", tmp_path / "UWA", "--report", tmp_path / "report").out
     )

@@ -70,9 +70,8 @@ def test_a_network_is_added_from_the_portraits_alone(old, cube, dlib_file, tmp_p
     assert [outcome.error for outcome in outcomes] == [None] * 3
     new, exact = templates(tmp_path / "new"), templates(tmp_path / "from sources")
     np.testing.assert_array_equal(new["spectra"], exact["spectra"])
-    assert (
-        np.linalg.norm(new["embeddings"] - exact["embeddings"], axis=2).max() < 0.15
-    )  # strangers lie 1 apart
+    # Strangers lie 1 apart.
+    assert np.linalg.norm(new["embeddings"] - exact["embeddings"], axis=2).max() < 0.15
     answer = Gallery(tmp_path / "new").identify(cube("s6", 4))
     assert (answer.name, answer.skin, "network" in answer.cues) == ("s6", "passed", True)
 

@@ -11,7 +11,7 @@ from hsface.imaging import geometry
 
 DETECTOR_SHAPE = (128, 128)
 MESH_SHAPE = (192, 192)
-_LEAST_LOGIT = -0.5
+_MIN_LOGIT = -0.5
 _ANCHORS = np.array(
     [
         ((col + 0.5) * 128 / cells, (row + 0.5) * 128 / cells)
@@ -46,7 +46,7 @@ def detect(image: np.ndarray, to_image: np.ndarray) -> list[Detection]:
     """The faces in one view of an image, in the image's coordinates."""
     view = geometry.sample(image, to_image, DETECTOR_SHAPE, outside=0.3)
     boxes, logits = _run(downloads.DETECTOR, 2 * view - 1, ["regressors", "classificators"])
-    likely = logits.ravel() > _LEAST_LOGIT
+    likely = logits.ravel() > _MIN_LOGIT
     boxes, logits = boxes.reshape(-1, 8, 2)[likely].astype(float), logits.ravel()[likely]
     sizes = boxes[:, 1].mean(axis=1) * geometry.scale_of(to_image)
     points = geometry.apply(to_image, np.delete(boxes, 1, axis=1) + _ANCHORS[likely, None] - 0.5)

@@ -10,7 +10,7 @@ from hsface.imaging import geometry
 _WORKING_SIZE = 96  # pixels on the longer side; the fit is over thousands of them, so it stays sub-pixel
 _SEARCH = 4  # how far the coarse search reaches, in pixels of half the working size
 _MEMORY = 0.7  # the reference follows the bands, since contrast changes with wavelength
-_LEAST_LIKENESS = 0.25
+_MIN_LIKENESS = 0.25
 
 
 def register_bands(bands: np.ndarray) -> np.ndarray:
@@ -41,7 +41,7 @@ def register_bands(bands: np.ndarray) -> np.ndarray:
         for index in walk:
             fitted = _refine(reference, details[index], _search(reference, details[index], motion))
             aligned = geometry.sample(details[index], fitted, (rows, cols))
-            if _likeness(reference, aligned) > _LEAST_LIKENESS:
+            if _likeness(reference, aligned) > _MIN_LIKENESS:
                 reference, motion = cv2.addWeighted(reference, _MEMORY, aligned, 1 - _MEMORY, 0), fitted
             motions[index] = motion
     to_full = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])

@@ -55,7 +55,7 @@ def _envi_type(cube: Cube) -> int:
 
 def _envi_data(cube: Cube, file: BinaryIO) -> None:
     dtype = "<" + DATA_TYPES[_envi_type(cube)]
-    for band in np.moveaxis(cube.data, 2, 0):
+    for band in cube.stack:
         file.write(np.ascontiguousarray(band, dtype).data)
 
 
@@ -84,7 +84,7 @@ def _tiff(cube: Cube, file: BinaryIO) -> None:
     wavelengths = None if cube.wavelengths is None else cube.wavelengths.tolist()
     notes = json.dumps({"wavelengths": wavelengths, "bad_bands": [int(band) for band in cube.bad_bands]})
     with TiffWriter(file, bigtiff=cube.data.nbytes > 2**31) as tiff:
-        for index, band in enumerate(np.moveaxis(cube.data, 2, 0)):
+        for index, band in enumerate(cube.stack):
             tiff.write(band, photometric="minisblack", description=None if index else notes, metadata=None)
 
 

@@ -45,9 +45,8 @@ class Fsbemd(Method):
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         method = super().with_settings(settings)
-        method.tension = ",".join(
-            map(str, _tensions(method.tension))
-        )  # one spelling, for galleries to compare
+        # One spelling, for galleries to compare.
+        method.tension = ",".join(map(str, _tensions(method.tension)))
         return method
 
     def extract(self, cube: Cube) -> Template:

@@ -29,10 +29,8 @@ _STYLE: Any = {
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "hsface",
 }
-_NO_DATE: dict[str, Any] = {
-    "pdf": {"CreationDate": None},
-    "svg": {"Date": None},
-}  # so that a rerun changes no file
+# So that a rerun changes no file.
+_NO_DATE: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _SIZE = (5, 3.8)
 _COLOURS = ("#0072b2", "#d55e00", "#000000", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's
 _DASHES = ("-", "--", ":", "-.")
@@ -112,9 +110,8 @@ def _lines(axes: Axes, chart: Chart) -> list[Any]:
     ):
         if chart.kind in ("roc", "det"):
             x, y = np.clip(x, 0.001, 99.999), np.clip(y, 0.001, 99.999)
-        every = (
-            None if len(x) <= 12 else (0.03 * (index % 5), 0.15)
-        )  # shifted, so that equal curves both show
+        # Shifted, so that equal curves both show.
+        every = None if len(x) <= 12 else (0.03 * (index % 5), 0.15)
         style: Any = {"color": colour, "linestyle": dashes, "marker": marker, "markevery": every}
         lines += axes.plot(x, y, markersize=5, markerfacecolor="none", linewidth=1.3, **style)
     if chart.kind == "roc":

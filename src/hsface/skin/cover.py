@@ -19,9 +19,8 @@ _SUSPECT, _AGREES, _DIFFERS = 5.0, 6.0, 13.0  # distances between spectra
 _SURELY_COVERED = 9.0  # the mesh's presence logit
 _DARK_GLASS = np.log(0.2)
 _EYE_OPENINGS = np.s_[82:97, 45:71], np.s_[82:97, 89:115]
-_DARK_LENS = (
-    0.22  # of the brow's grey value; bare eyes in ORL, London, Yale and Canada are above 0.28 in 99 %
-)
+# Of the brow's grey value; bare eyes in ORL, London, Yale and Canada are above 0.28 in 99 %.
+_DARK_LENS = 0.22
 
 
 def visible_regions(

@@ -20,9 +20,8 @@ _KEPT_RANGES = 8
 _RANGE_CONFIDENCE = 0.5  # real lamps and filters are not smooth, so the fit of a range is taken with doubt
 _BACKDROP_CHANGE, _SCENE_BAND_ERROR = 0.3, 0.015  # in log reflectance, between the scenes of two captures
 _LIFT, _INDEPENDENT_SHARE = 1.3, 0.2
-_GUESSED_WAVELENGTH_ERROR = (
-    0.012  # in log reflectance, of a band that lies some nm from where it is taken to be
-)
+# In log reflectance, of a band that lies some nm from where it is taken to be.
+_GUESSED_WAVELENGTH_ERROR = 0.012
 _INSTRUMENT_SHARE = 0.05  # of the variance among people: what no number of enrolled people averages away
 
 

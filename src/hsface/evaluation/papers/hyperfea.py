@@ -18,7 +18,7 @@ from hsface.methods.comparison import Template
 from hsface.methods.hyperfea import HyperFea, mean_and_farthest
 
 _NOBODY = "(failed)"
-_LEAST_UWA_PEOPLE = 70  # the paper counts 79, and published copies differ
+_MIN_UWA_PEOPLE = 70  # the paper counts 79, and published copies differ
 # For all, upper and forehead regions.
 _PAPER = {
     "top5_euclidean": (0.93, 0.93, 0.66),
@@ -50,7 +50,7 @@ class _WithLandmarks(HyperFea):
 
 
 def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
-    is_uwa = layout == "uwa" and len({capture.person for capture in bench.captures}) >= _LEAST_UWA_PEOPLE
+    is_uwa = layout == "uwa" and len({capture.person for capture in bench.captures}) >= _MIN_UWA_PEOPLE
     bench = _papers_protocol(bench, layout)
     method = _WithLandmarks().with_settings({"face": face})
     extracted = bench.extract(method)

@@ -135,9 +135,8 @@ def read_header(path: Path) -> Header:
     if path.stat().st_size > _MAX_HEADER_BYTES:
         raise HsfaceError(f"the header is over the limit of {_MAX_HEADER_BYTES:,} bytes")
     text = path.read_text(encoding="utf-8-sig", errors="surrogateescape").translate(_ODD_CHARACTERS)
-    stripped = map(
-        str.strip, unicodedata.normalize("NFKC", text).split("\n")
-    )  # all kinds of space become one
+    # All kinds of space become one.
+    stripped = map(str.strip, unicodedata.normalize("NFKC", text).split("\n"))
     lines = [line for line in stripped if line and not line.startswith(";")]
     if lines and lines[0].upper().startswith("ENVI"):
         return Header(_envi_fields(iter(lines[1:])))

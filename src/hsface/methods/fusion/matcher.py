@@ -14,11 +14,8 @@ from hsface.methods.fusion.texture import TextureCue, TextureModel
 
 # Chosen on ORL, London, Yale and Canada, and on cubes simulated from the first two (docs/fusion.md).
 _SPECTRA_WEIGHT = 0.35  # against the texture of a whole face, which counts for less as more is covered
-_TEXTURE_SHARE = {
-    "open": 0.25,
-    "mask": 0.5,
-    "glasses": 0.55,
-}  # against the network, where texture is the surer
+# Against the network, where texture is the surer.
+_TEXTURE_SHARE = {"open": 0.25, "mask": 0.5, "glasses": 0.55}
 # Of texture and network among strangers. On open faces it is that of the look-alikes who come nearest to a match.
 _CUE_CORRELATION = {"open": 0.8, "mask": 0.3, "glasses": 0.4}
 _MARGINS_WITHOUT_NETWORK = np.array([1.3, 0.7])  # Evidence's margin and cohort margin

@@ -55,9 +55,8 @@ def network_scale(path: Path, checksum: str) -> NetworkScale:
         stored = json.loads(cached.read_bytes())
         return NetworkScale(stored["convention"], {c: Distances(**stored["by_cover"][c]) for c in COVERS})
     portraits, people = _sample_portraits()
-    run_network(
-        path, checksum, input_conventions(path)[0], portraits[0]
-    )  # a file that is no network ends here
+    # A file that is no network ends here.
+    run_network(path, checksum, input_conventions(path)[0], portraits[0])
     logging.getLogger(__name__).warning("Measuring %s on the sample faces (once) ...", path.name)
     scale = measure(path, checksum, portraits, people)
     with suppress(HsfaceError):  # with a read-only cache, each process measures for itself

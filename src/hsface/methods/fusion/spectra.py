@@ -15,9 +15,8 @@ from hsface.skin.spectra import (
 
 _MIN_SHARED_BANDS = 4  # fewer say little more than a colour, which a camera's white balance changes
 _DAY_TO_DAY = 0.05  # the share of the variance among people that one person's skin shows over time
-_MAX_SQUARED_DISTANCE = (
-    12.0  # further apart says no more than "not alike", so spectra cannot outweigh the face
-)
+# Further apart says no more than "not alike", so spectra cannot outweigh the face.
+_MAX_SQUARED_DISTANCE = 12.0
 # Of minus the log of the squared distance, among strangers in cubes simulated from measured skin.
 _STRANGER_MEAN, _STRANGER_SPREAD = -1.75, 0.6
 

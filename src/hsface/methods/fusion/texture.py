@@ -28,9 +28,8 @@ _CHUNK = 256  # captures compared at once, to stay in the processor's cache
 _WITHOUT_CONTRAST = np.kron(np.eye(4), np.eye(_DIRECTIONS) - 0.7 / _DIRECTIONS).astype(np.float32)
 
 # The constants below were chosen on ORL, London, Yale and Canada (docs/fusion.md).
-_CONDITION_WEIGHT = (
-    4.0  # of the shifts that blur, shadow, glasses and studios cause, against people's differences
-)
+# Of the shifts that blur, shadow, glasses and studios cause, against people's differences.
+_CONDITION_WEIGHT = 4.0
 _SHARED_COVARIANCE = 0.15  # what each block borrows from all the others
 _RIDGE = 0.03
 _MEAN_DROP_WHEN_COVERED = 0.05  # of strangers' score, from a whole face to none of it
