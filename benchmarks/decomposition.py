@@ -49,9 +49,9 @@ print(f"  largest difference: {np.abs(fast - results[0]).max():.1e}")
 from PyEMD.BEMD import BEMD  # noqa: E402  (after the memory figure, which it would swell)
 
 # PyEMD's extrema depend on the image's units: from 0 to 1, it takes nearly every pixel for one.
-for units, square in {"0 to 255": face[10:102], "0 to 1": face[10:102] / 255}.items():
-    ours, peer = (
-        seconds(lambda s=square: hsface.bemd(s), 20),
-        seconds(lambda s=square: BEMD()(s, max_imf=4), 1),
-    )
-    show(f"BEMD of 92 x 92, values {units}", ours, "PyEMD", peer)
+square = face[10:102]
+ours, peer = (
+    seconds(lambda: hsface.bemd(square), 20),
+    seconds(lambda: BEMD()(square, max_imf=4), 1),
+)
+show("BEMD of 92 x 92, values 0 to 255", ours, "PyEMD", peer)
