@@ -48,7 +48,7 @@ print(f"  largest difference: {np.abs(fast - results[0]).max():.1e}")
 
 from PyEMD.BEMD import BEMD  # noqa: E402  (after the memory figure, which it would swell)
 
-# PyEMD's extrema depend on the image's units: from 0 to 1, it takes nearly every pixel for one.
+# Grey values, since from 0 to 1 PyEMD takes nearly every pixel for an extremum, which is no fair comparison.
 square = face[10:102]
 ours, peer = (
     seconds(lambda: hsface.bemd(square), 20),
