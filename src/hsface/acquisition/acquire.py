@@ -16,7 +16,7 @@ from hsface.errors import NoFaceError, PoorQualityError, SeveralFacesError
 from hsface.face.finder import FaceFinder, LocatedCube, finder_of
 from hsface.face.locate import FaceChoice
 from hsface.skin.sample import SkinSample
-from hsface.skin.spectra import as_wavelengths, zone_spectra
+from hsface.skin.spectra import as_wavelengths
 
 
 class Acquisition(FaceFinder):
@@ -58,7 +58,7 @@ class Acquisition(FaceFinder):
     def skin(self) -> SkinSample | None:
         """None for a photograph, and if no bare skin shows."""
         aligned = self.aligned
-        zones = zone_spectra(aligned.spectra, aligned.visible)
+        zones = aligned.zones
         if self.cube.is_photograph or not zones.seen[-1]:
             return None
         wavelengths = None if aligned.wavelengths is None else as_wavelengths(aligned.wavelengths)

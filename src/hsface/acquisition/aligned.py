@@ -14,7 +14,7 @@ from hsface.face.locate import Face
 from hsface.imaging.blend import tone_map
 from hsface.imaging.colour import linear_bands
 from hsface.skin.cover import visible_regions
-from hsface.skin.spectra import MAX_BANDS, Spectra, as_wavelengths, region_spectra
+from hsface.skin.spectra import MAX_BANDS, Spectra, as_wavelengths, region_spectra, zone_spectra
 
 _EYELIDS = regions.named("eyelid")
 _BLUR_SCALES = (1.0, 2.5)
@@ -60,6 +60,11 @@ class AlignedFace:
     @property
     def wears_dark_glasses(self) -> bool:
         return bool((self.spectra.seen & ~self.visible)[_EYELIDS].all())
+
+    @cached_property
+    def zones(self) -> Spectra:
+        """The spectra of the three zones and then of all three together, where visible."""
+        return zone_spectra(self.spectra, self.visible)
 
     @cached_property
     def blur(self) -> float:

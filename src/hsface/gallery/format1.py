@@ -31,7 +31,7 @@ def read_rows(db: sqlite3.Connection, recipe: Recipe) -> tuple[Recipe, list[Row]
     blank = {name: np.zeros(shape, dtype) for name, dtype, shape in recipe.arrays}
     upgraded = replace(recipe, arrays=layout_of(_fusion_template(blank)))
     for index, row in enumerate(rows):
-        old = {name: arrays[0] for name, arrays in recipe.unpack(row.template).items()}
+        old = recipe.unpack_one(row.template)
         skin = b"" if recipe.bands.is_photograph else _skin_sample(old)
         rows[index] = row._replace(template=upgraded.pack(_fusion_template(old)), skin=skin)
     return upgraded, rows

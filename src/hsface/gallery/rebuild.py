@@ -99,7 +99,7 @@ class Rebuilder:
             return None
         if differing_setting(self.method, self.old_recipe):
             return None
-        stored = {name: arrays[0] for name, arrays in self.old_recipe.unpack(row.template).items()}
+        stored = self.old_recipe.unpack_one(row.template)
         with one_thread():
             return self.method.carry_over(stored, self.old_recipe.fingerprint, portrait)
 

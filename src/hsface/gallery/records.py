@@ -65,6 +65,10 @@ class Recipe:
         records = np.frombuffer(bytearray(packed), self.arrays)
         return {name: records[name] for name, _, _ in self.arrays}
 
+    def unpack_one(self, packed: bytes) -> Template:
+        """The inverse of `pack`."""
+        return {name: arrays[0] for name, arrays in self.unpack(packed).items()}
+
 
 def layout_of(template: Template) -> Layout:
     return [

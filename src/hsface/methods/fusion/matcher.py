@@ -22,7 +22,7 @@ _MARGINS_WITHOUT_NETWORK = np.array([1.3, 0.7])  # Evidence's margin and cohort 
 _MARGINS_OF_NETWORK = np.array([1.1, -0.25])
 _SHARP_BLUR, _FULL_BLUR = 1.6, 2.6  # in pixels of the chip
 _NETWORK_BLUR_ALLOWANCE = 0.5
-_MIN_OPEN_SHARE = 0.75  # of an enrolled face, for the network to take the lead
+MIN_OPEN_SHARE = 0.75  # of an enrolled face, for the network to take the lead
 
 
 class FusionVerifier:
@@ -33,7 +33,7 @@ class FusionVerifier:
     ) -> None:
         self.texture = TextureCue(enrolled["blocks"], enrolled["weights"], texture_model)
         self.spectra = SpectraCue(enrolled) if use_spectra else None
-        self.network, self.is_open = network, enrolled["visible"] >= _MIN_OPEN_SHARE
+        self.network, self.is_open = network, enrolled["visible"] >= MIN_OPEN_SHARE
         if network:
             self.embeddings = np.ascontiguousarray(enrolled["embeddings"].swapaxes(0, 1))
 

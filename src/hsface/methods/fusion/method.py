@@ -17,7 +17,7 @@ from hsface.face import regions
 from hsface.methods.base import Method
 from hsface.methods.comparison import Matcher, Template
 from hsface.methods.fusion import texture
-from hsface.methods.fusion.matcher import FusionMatcher, FusionVerifier
+from hsface.methods.fusion.matcher import MIN_OPEN_SHARE, FusionMatcher, FusionVerifier
 from hsface.methods.fusion.network import (
     Network,
     default_embedder,
@@ -26,7 +26,6 @@ from hsface.methods.fusion.network import (
 )
 from hsface.methods.fusion.paint import COVERS, Cover
 from hsface.methods.fusion.spectra import spectra_arrays
-from hsface.skin.spectra import zone_spectra
 
 _MIN_VISIBLE_BLOCKS = 0.15
 _PROBE_ONLY = ("views", "regions", "blur", "cover", "embedding")
@@ -71,7 +70,7 @@ class Fusion(Method):
             "blur": np.array(face.blur, np.float32),
             "regions": face.visible,
             "visible": np.array(face.visible_share, np.float32),
-            **spectra_arrays(zone_spectra(face.spectra, face.visible), face.wavelengths),
+            **spectra_arrays(face.zones, face.wavelengths),
         }
         network, cover = self._network(), _cover_of(face)
         if network and cover and network.tells_people_apart(cover):
@@ -102,7 +101,7 @@ class Fusion(Method):
                 "blur": np.array(edge_blur(grey)),
             }
         if "embeddings" in stored:
-            cover = COVERS.index("open" if stored["visible"] > 0.75 else "mask")
+            cover = COVERS.index("open" if stored["visible"] > MIN_OPEN_SHARE else "mask")
             probe |= {"cover": np.array(cover), "embedding": stored["embeddings"][cover]}
         return probe
 
