@@ -3,7 +3,7 @@ import pytest
 from skimage import data, metrics
 
 from hsface import bm3d
-from hsface.imaging.blend import blend, blend_weights, clipped_share, noise_sigma
+from hsface.imaging.blend import BandStatistics, blend, noise_sigma
 from hsface.imaging.denoise import denoise_bands, denoise_cube
 
 CAMERA = data.camera().astype(float)
@@ -65,12 +65,14 @@ def test_whole_cube_denoising_lowers_the_error(rng):
 def test_the_blend_weighs_by_inverse_noise_variance(rng):
     smooth = 300 * np.outer(np.hanning(200), np.hanning(200))
     bands = smooth + rng.normal(size=(3, 200, 200)) * np.array([10, 20, 40])[:, None, None]
-    np.testing.assert_allclose(blend_weights(bands), np.array([16, 4, 1]) / 21, atol=0.03)
+    np.testing.assert_allclose(BandStatistics(bands).blend_weights(), np.array([16, 4, 1]) / 21, atol=0.03)
     assert (blend(bands) - smooth).std() < 9.2  # the best possible is 8.7
 
 
 def test_clipping_is_measured_at_both_ends(rng):
     noise = rng.normal(size=(100, 100))
     np.testing.assert_allclose(
-        clipped_share(np.array([noise, noise.clip(0), noise.clip(max=1)])), [0, 0.5, 0.16], atol=0.03
+        BandStatistics(np.array([noise, noise.clip(0), noise.clip(max=1)])).clipped_share(),
+        [0, 0.5, 0.16],
+        atol=0.03,
     )

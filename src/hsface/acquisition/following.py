@@ -15,7 +15,7 @@ from hsface.face.chip import EYE_DISTANCE, SHAPE, to_standard
 from hsface.face.landmarks import eye_centres, head_turn, mesh_view
 from hsface.face.locate import OPEN_PRESENCE, FaceChoice, locate
 from hsface.imaging import geometry
-from hsface.imaging.blend import band_noise
+from hsface.imaging.blend import BandStatistics
 from hsface.imaging.colour import picture_of
 
 SAME_LOOK = 0.8  # a correlation: below it, two frames may show two people
@@ -96,7 +96,7 @@ def _glance(picture: np.ndarray, landmarks: np.ndarray, presence: float) -> Glan
     penalty = (
         blur / _BLUR_STEP
         + turn / _TURN_STEP
-        + band_noise(face[None])[0] / max(face.mean(), 1e-6) / _NOISE_STEP
+        + BandStatistics(face[None]).noise[0] / max(face.mean(), 1e-6) / _NOISE_STEP
         + np.mean(face > 0.995) / _GLARE_STEP
         + max(EYE_DISTANCE - eye_distance, 0) / _SMALLNESS_STEP
         + max(OPEN_PRESENCE - presence, 0) / _DOUBT_STEP

@@ -71,7 +71,9 @@ def _without_stuck_lines(stack: np.ndarray) -> np.ndarray:
 
 def _stuck_columns(stack: np.ndarray) -> np.ndarray:
     """Of shape (bands, cols). Up to two may lie side by side: more are a margin, or a saturated wall."""
-    spreads = stack[:, :: stack.shape[1] // _SAMPLES_A_LINE].astype(np.float32).std(axis=1)
+    samples = stack[:, :: stack.shape[1] // _SAMPLES_A_LINE].astype(np.float32, order="C")
+    samples -= samples.mean(axis=1, keepdims=True)
+    spreads = np.sqrt(np.einsum("bsc,bsc->bc", samples, samples))
     padded = np.pad(spreads, ((0, 0), (2, 2)))
     left, right = np.maximum(padded[:, :-4], padded[:, 1:-3]), np.maximum(padded[:, 3:-1], padded[:, 4:])
     return spreads < _STUCK_SPREAD * np.minimum(left, right)

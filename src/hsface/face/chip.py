@@ -8,7 +8,7 @@ import numpy as np
 from hsface.face import networks
 from hsface.face.landmarks import eye_centres, mesh_view
 from hsface.imaging import geometry
-from hsface.imaging.blend import GAMMA, band_noise, blend, blend_weights, clipped_share, tone_map
+from hsface.imaging.blend import GAMMA, BandStatistics, blend, tone_map
 from hsface.imaging.register import register_bands
 
 if TYPE_CHECKING:
@@ -71,25 +71,27 @@ def to_standard(landmarks: np.ndarray) -> np.ndarray:
 def cut_chip(bands: np.ndarray, face: "Face", *, register: bool = True) -> Chip:
     """Cut the face out of a stack of shape (bands, rows, cols), and fit the mesh again on the result."""
     to_capture = to_standard(face.landmarks)
-    cut = np.array([geometry.sample(band, to_capture, SHAPE) for band in bands])
+    cut = np.empty((len(bands), *SHAPE), np.float32)
+    for band, plane in zip(bands, cut, strict=True):
+        geometry.sample(band, to_capture, SHAPE, out=plane)
     motions = np.tile(np.eye(3), (len(bands), 1, 1))
     if register:
         motions = register_bands(cut)
         # Around the middle pose, which is the one that the landmarks were found on.
         motions = motions @ np.linalg.inv(np.median(motions, axis=0))
-        for index, motion in enumerate(motions):
-            cut[index] = geometry.sample(bands[index], to_capture @ motion, SHAPE)
+        for band, motion, plane in zip(bands, motions, cut, strict=True):
+            geometry.sample(band, to_capture @ motion, SHAPE, out=plane)
     # Noise is measured on the capture's own pixels, since resampling smooths it unevenly.
-    box = bands[:, *geometry.bounds(face.landmarks[:, :2], bands.shape[1:])]
-    weights = blend_weights(box)
-    image, noise = blend(cut, weights), band_noise(box) / geometry.scale_of(to_capture)
+    statistics = BandStatistics(bands[:, *geometry.bounds(face.landmarks[:, :2], bands.shape[1:])])
+    weights = statistics.blend_weights()
+    image, noise = blend(cut, weights), statistics.noise / geometry.scale_of(to_capture)
     return Chip(
         cut,
         image,
         noise,
         weights,
         motions,
-        clipped_share(box),
+        statistics.clipped_share(),
         geometry.in_frame(bands.shape[1:], to_capture, SHAPE),
         *_fit_mesh(tone_map(image), face.landmarks),
     )

@@ -233,7 +233,8 @@ class Gallery:
 
     def identify(self, capture: Source, *, top: int = 5, fmr: float | None = None) -> Identification:
         """Who a capture shows. At most about `fmr` of strangers match: the calibrated rate, or else 0.01."""
-        (result,) = self.identify_each([capture], top=top, fmr=fmr)
+        with one_thread():  # set once for both steps
+            (result,) = self.identify_each([capture], top=top, fmr=fmr)
         return result
 
     def identify_each(

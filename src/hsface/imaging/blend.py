@@ -3,50 +3,65 @@
 import numpy as np
 
 GAMMA = 2.2
-_STATISTICS_PIXELS = 2048
+_STATISTICS_BLOCKS = 2048
+
+
+class BandStatistics:
+    """Of about `n_blocks` blocks of 2 x 2 pixels, spread over the frame.
+
+    Attributes
+    ----------
+    noise : ndarray of shape (bands,)
+        From the median size of the diagonal Haar details (Donoho and Johnstone 1994).
+    """
+
+    def __init__(self, bands: np.ndarray, n_blocks: int = _STATISTICS_BLOCKS) -> None:
+        n_bands, rows, cols = bands.shape
+        step = max(2, int(np.sqrt(rows * cols / n_blocks)))
+        a, b, c, d = (
+            bands[:, y : rows - 1 + y : step, x : cols - 1 + x : step].astype(np.float32).reshape(n_bands, -1)
+            for y in (0, 1)
+            for x in (0, 1)
+        )
+        self._pixels, self._sums, self._is_empty = a, a + b + c + d, not a.size
+        details = np.abs(a - b - c + d)
+        details.sort(axis=1)  # faster than np.median
+        self.noise = np.zeros(n_bands)
+        if not self._is_empty:
+            self.noise = details[:, details.shape[1] // 2].astype(float) / (2 * 0.6745)
+
+    def clipped_share(self) -> np.ndarray:
+        """Each band's share of pixels stuck at its floor or ceiling. What is black in all bands is not counted."""
+        pixels = self._pixels
+        if self._is_empty:
+            return np.zeros(len(pixels))
+        low, high = (
+            (pixels == edge(pixels, axis=1, keepdims=True)).mean(axis=1) for edge in (np.min, np.max)
+        )
+        return low - low.min() + high - 1 / pixels.shape[1]
+
+    def blend_weights(self) -> np.ndarray:
+        """Weights, summing to one, that give the blend its best signal to noise: contrast over noise squared."""
+        if len(self.noise) == 1 or self._is_empty:
+            return np.full(len(self.noise), 1 / len(self.noise), np.float32)
+        variance = self._sums.var(axis=1, dtype=float) / 16
+        contrast = np.sqrt(np.maximum(variance - self.noise**2 / 4, 0))
+        # The floor keeps a clipped or denoised band from taking all the weight.
+        weights = contrast / np.maximum(self.noise**2 + (contrast / 100) ** 2, np.finfo(float).tiny)
+        if not weights.any():
+            weights += 1
+        return (weights / weights.sum()).astype(np.float32)
 
 
 def noise_sigma(image: np.ndarray) -> float:
     """The standard deviation of an image's white noise."""
-    return float(band_noise(image[None], pixels=image.size)[0])
-
-
-def band_noise(bands: np.ndarray, pixels: int = _STATISTICS_PIXELS) -> np.ndarray:
-    """Each band's noise, from the median size of its diagonal Haar details (Donoho and Johnstone 1994)."""
-    if min(bands.shape[1:]) < 2:
-        return np.zeros(len(bands))
-    return _noise(*_block_corners(bands, pixels))
-
-
-def clipped_share(bands: np.ndarray) -> np.ndarray:
-    """Each band's share of pixels stuck at its floor or ceiling. What is black in all bands is not counted."""
-    pixels = _block_corners(bands, _STATISTICS_PIXELS)[0]
-    if not pixels.size:
-        return np.zeros(len(bands))
-    low, high = ((pixels == edge(pixels, axis=1, keepdims=True)).mean(axis=1) for edge in (np.min, np.max))
-    return low - low.min() + high - 1 / pixels.shape[1]
-
-
-def blend_weights(bands: np.ndarray) -> np.ndarray:
-    """Weights, summing to one, that give the blend its best signal to noise: contrast over noise squared."""
-    if len(bands) == 1 or min(bands.shape[1:]) < 2:
-        return np.full(len(bands), 1 / len(bands), np.float32)
-    a, b, c, d = _block_corners(bands, _STATISTICS_PIXELS)
-    noise, variance = _noise(a, b, c, d), (a + b + c + d).var(axis=1, dtype=float) / 16
-    contrast = np.sqrt(np.maximum(variance - noise**2 / 4, 0))
-    # The floor keeps a clipped or denoised band from taking all the weight.
-    weights = contrast / np.maximum(noise**2 + (contrast / 100) ** 2, np.finfo(float).tiny)
-    if not weights.any():
-        weights += 1
-    return (weights / weights.sum()).astype(np.float32)
+    return float(BandStatistics(image[None], image.size).noise[0])
 
 
 def blend(bands: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """One float32 image from all the bands. Goes band by band, so that a large stack is never copied."""
-    image = np.zeros(bands.shape[1:], np.float32)
-    for weight, band in zip(blend_weights(bands) if weights is None else weights, bands, strict=True):
-        image += weight * band
-    return image
+    """One float32 image from all the bands. Unlike a matrix product, einsum never copies a large stack."""
+    weights = BandStatistics(bands).blend_weights() if weights is None else weights
+    return np.ascontiguousarray(np.einsum("b,byx->yx", weights, bands, dtype=np.float32, casting="same_kind"))
 
 
 def tone_map(image: np.ndarray) -> np.ndarray:
@@ -56,19 +71,3 @@ def tone_map(image: np.ndarray) -> np.ndarray:
     if white <= 0:
         white = image.max() if image.max() > 0 else 1
     return np.clip(image / np.float32(white), 0, 1, dtype=np.float32) ** np.float32(1 / GAMMA)
-
-
-def _noise(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:
-    details = np.sort(np.abs(a - b - c + d), axis=1)  # faster than np.median
-    return details[:, details.shape[1] // 2].astype(float) / (2 * 0.6745)
-
-
-def _block_corners(bands: np.ndarray, pixels: int) -> list[np.ndarray]:
-    """The four pixels of about `pixels` 2 x 2 blocks spread over the frame, each as (bands, blocks)."""
-    rows, cols = bands.shape[1:]
-    step = max(2, int(np.sqrt(rows * cols / pixels)))
-    return [
-        bands[:, y : rows - 1 + y : step, x : cols - 1 + x : step].astype(np.float32).reshape(len(bands), -1)
-        for y in (0, 1)
-        for x in (0, 1)
-    ]

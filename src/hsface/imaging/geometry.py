@@ -1,5 +1,7 @@
 """Plane transforms as 3 x 3 matrices on (x, y) points, with pixel centres at whole numbers."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -9,17 +11,17 @@ def apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def scale_of(matrix: np.ndarray) -> float:
-    return float(np.sqrt(abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0])))
+    return math.sqrt(abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]))
 
 
 def window(centre: np.ndarray, width: float, angle: float, shape: tuple[int, int]) -> np.ndarray:
     """From the pixels of a view of `shape` to an image, where the view is `width` wide and turned."""
     step = width / shape[1]
-    turn = step * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    matrix = np.eye(3)
-    matrix[:2, :2] = turn
-    matrix[:2, 2] = centre - turn @ [(shape[1] - 1) / 2, (shape[0] - 1) / 2]
-    return matrix
+    cos, sin = step * math.cos(angle), step * math.sin(angle)
+    x, y = (shape[1] - 1) / 2, (shape[0] - 1) / 2
+    return np.array(
+        [[cos, -sin, centre[0] - (cos * x - sin * y)], [sin, cos, centre[1] - (sin * x + cos * y)], [0, 0, 1]]
+    )
 
 
 def whole_frame(frame: tuple[int, ...], shape: tuple[int, int]) -> np.ndarray:
@@ -62,7 +64,11 @@ def thin_plate_weights(anchors: np.ndarray, points: np.ndarray, smoothing: float
 
 
 def sample(
-    image: np.ndarray, to_image: np.ndarray, shape: tuple[int, int], outside: float | None = None
+    image: np.ndarray,
+    to_image: np.ndarray,
+    shape: tuple[int, int],
+    outside: float | None = None,
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
     """A float32 view of an image, averaged first where the view is much coarser than the image.
 
@@ -74,6 +80,7 @@ def sample(
         np.ascontiguousarray(image, np.float32),
         to_image[:2],
         shape[::-1],
+        dst=out,
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT,
         borderValue=(outside or 0.0,) * 3,

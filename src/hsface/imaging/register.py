@@ -11,6 +11,7 @@ _WORKING_SIZE = 96  # pixels on the longer side; the fit is over thousands of th
 _SEARCH = 4  # how far the coarse search reaches, in pixels of half the working size
 _MEMORY = 0.7  # the reference follows the bands, since contrast changes with wavelength
 _MIN_LIKENESS = 0.25
+_RIDGE = 1e-9 * np.eye(4)
 
 
 def register_bands(bands: np.ndarray) -> np.ndarray:
@@ -72,17 +73,20 @@ def _refine(reference: np.ndarray, detail: np.ndarray, motion: np.ndarray) -> np
     rows, cols = reference.shape
     centre = np.array([cols - 1, rows - 1]) / 2
     inner = np.s_[_SEARCH:-_SEARCH, _SEARCH:-_SEARCH]
-    dx = cv2.Sobel(reference, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)[inner]
-    dy = cv2.Sobel(reference, cv2.CV_32F, 0, 1, ksize=1, scale=0.5)[inner]
+    before, after = np.s_[_SEARCH - 1 : -_SEARCH - 1], np.s_[_SEARCH + 1 : 1 - _SEARCH]
+    dx = (reference[inner[0], after] - reference[inner[0], before]) / 2
+    dy = (reference[after, inner[1]] - reference[before, inner[1]]) / 2
     x = np.arange(dx.shape[1], dtype=np.float32) - (dx.shape[1] - 1) / 2
     y = np.arange(dx.shape[0], dtype=np.float32)[:, None] - (dx.shape[0] - 1) / 2
     basis = np.array([dx, dy, dy * x - dx * y, reference[inner]]).reshape(4, -1)
-    inverse = np.linalg.inv((basis @ basis.T).astype(float) + 1e-9 * np.eye(4))
+    # Given one array twice, NumPy takes a BLAS routine that is slow for so few rows.
+    inverse = cv2.invert(basis @ basis.copy().T + _RIDGE)[1]
     for _ in range(8):
-        *step, gain = inverse @ (basis @ geometry.sample(detail, motion, (rows, cols))[inner].ravel())
+        moved = geometry.sample(detail, motion, (rows, cols))[inner].ravel()
+        *step, gain = (inverse @ (basis @ moved)).tolist()
         if gain <= 0:
             break
-        shift_x, shift_y, turn = np.array(step) / gain
+        shift_x, shift_y, turn = (value / gain for value in step)
         motion = motion @ geometry.window(centre - (shift_x, shift_y), cols, -turn, (rows, cols))
         if abs(shift_x) + abs(shift_y) + abs(turn) * cols / 4 < 0.05:
             break

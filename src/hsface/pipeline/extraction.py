@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from hsface.pipeline.cache import Cache
 
 NOTHING_KNOWN = np.array([], np.int64)  # for `Extractor.known`: hash every capture, and skip none
+_KEPT_BYTES = 2**25
 _Acquisition = tuple[AcquiredFace | HsfaceError | MemoryError, float]  # the outcome, and its seconds
 
 
@@ -93,6 +94,7 @@ class Extractor:
     def extract(self, source: Source) -> list[Extracted]:
         """One result a method."""
         started = time.perf_counter()
+        _keep_freed_memory()
         with one_thread():
             try:
                 if isinstance(source, Cube):
@@ -237,6 +239,15 @@ def with_copies_marked(results: Sequence[Extracted], people: Sequence[Hashable])
     for copy, original in originals([result.signature for result in results], people).items():
         marked[copy] = replace(results[copy], digest=results[original].digest)
     return marked
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc keeps up to twice the largest block that was ever freed, and hands the rest back to the system.
+
+    With small cubes that is less than one capture needs, and fetching the pages anew takes a tenth of its time.
+    """
+    np.empty(_KEPT_BYTES // 2, np.uint8)
 
 
 def _failed(result: Extracted, error: HsfaceError | MemoryError) -> Extracted:

@@ -15,7 +15,7 @@ from hsface.face import regions
 from hsface.face.chip import BETWEEN_EYES, to_standard
 from hsface.face.locate import FaceChoice
 from hsface.imaging import geometry
-from hsface.imaging.blend import band_noise, tone_map
+from hsface.imaging.blend import BandStatistics, tone_map
 from hsface.imaging.colour import linear_bands, render
 from hsface.methods.fsbemd import Fsbemd
 from hsface.methods.hyperfea import HyperFea, mean_and_farthest
@@ -45,7 +45,7 @@ def write_inspection(
         }
         for index in range(0, cube.n_bands, math.ceil(cube.n_bands / _MAX_SLIDES))
     ]
-    noise = 100 * band_noise(stack) / np.maximum(np.abs(stack.mean(axis=(1, 2))), 1e-30)
+    noise = 100 * BandStatistics(stack).noise / np.maximum(np.abs(stack.mean(axis=(1, 2))), 1e-30)
     charts = [
         Chart("noise", "Noise by band", x_label, "Noise, % of the band's mean", {"noise": (positions, noise)})
     ]

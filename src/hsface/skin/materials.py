@@ -142,10 +142,8 @@ def _log_density(offsets: np.ndarray, covariances: np.ndarray) -> np.ndarray:
     if n_spectra < n_bands:
         # NumPy has no batched triangular solver, but a Cholesky factor whitens the rows that border its matrix.
         bordered = np.zeros((n_components, n_bands + n_spectra, n_bands + n_spectra))
-        bordered[:, :n_bands, :n_bands], bordered[:, n_bands:, :n_bands] = (
-            covariances + _ANY_LEVEL,
-            offsets.mT,
-        )
+        np.add(covariances, _ANY_LEVEL, out=bordered[:, :n_bands, :n_bands])
+        bordered[:, n_bands:, :n_bands] = offsets.mT
         bordered[:, n_bands:, n_bands:] = 1e30 * np.eye(n_spectra)
         factors = np.linalg.cholesky(bordered)
         roots, whitened = factors[:, :n_bands, :n_bands], factors[:, n_bands:, :n_bands].mT

@@ -57,10 +57,10 @@ class Spectra:
     def pooled(self, groups: list[np.ndarray]) -> "Spectra":
         """The mean over each group of rows, in which a less noisy row counts for more."""
         values, variances = np.full((2, len(groups), self.values.shape[1]), np.nan)
+        precisions = 1 / (np.median(self.variances, axis=1) + 1e-5)
         for index, rows in enumerate(groups):
             if len(rows):
-                weights = 1 / (np.median(self.variances[rows], axis=1) + 1e-5)
-                weights /= weights.sum()
+                weights = precisions[rows] / precisions[rows].sum()
                 values[index], variances[index] = (
                     weights @ self.values[rows],
                     weights**2 @ self.variances[rows],
@@ -81,16 +81,17 @@ def mean_spectra(chip: Chip, groups: Sequence[np.ndarray], bad_bands: Sequence[i
     """Of each group of flat pixel indices."""
     bands = chip.bands.reshape(len(chip.bands), -1)
     floor = max(1e-4 * float(chip.image.max()), 1e-30)
-    values, variances = np.full((2, len(groups), len(bands)), np.nan)
-    for index, pixels in enumerate(groups):
-        if len(pixels):
-            mean = np.maximum(bands[:, pixels].mean(axis=1, dtype=float), floor)
-            noisiness = np.minimum(chip.noise / mean, 3)
-            # Clipping, in the dark or in the glare, biases a band, and no number of pixels cures that.
-            bias = noisiness**4 / 14 + 0.7 * chip.clipped
-            values[index], variances[index] = np.log(mean), noisiness**2 / len(pixels) + bias**2
+    sizes = np.array([len(pixels) for pixels in groups])
+    sums, starts = np.full((len(groups), len(bands)), np.nan), np.cumsum(sizes) - sizes
+    pixels = bands.take(np.concatenate(groups), axis=1)
+    sums[sizes > 0] = np.add.reduceat(pixels, starts[sizes > 0], axis=1, dtype=float).T
+    means = np.maximum(sums / sizes[:, None], floor)
+    noisiness = np.minimum(chip.noise / means, 3)
+    # Clipping, in the dark or in the glare, biases a band, and no number of pixels cures that.
+    bias = noisiness**4 / 14 + 0.7 * chip.clipped
+    variances = noisiness**2 / sizes[:, None] + bias**2
     variances[:, list(bad_bands)] = 100  # so unsure that they count for nothing
-    return Spectra(values, variances)
+    return Spectra(np.log(means), variances)
 
 
 def zone_spectra(spectra: Spectra, visible: np.ndarray) -> Spectra:

@@ -17,6 +17,13 @@ _DIRECTIONS = 8
 _CELL = 8
 _ROWS, _COLS = np.arange(20, 164, _CELL), np.arange(28, 136, _CELL)  # cell centres, 2 x 2 to a block
 _SHIFTS = [(dy, dx) for dy in (0, -3, 3) for dx in (0, -3, 3)]
+# The rows and the columns of the cells, by side (as seen, mirrored) and shift.
+_CELL_CENTRES = (
+    np.array([_ROWS + dy for dy, _ in _SHIFTS])[..., None],
+    np.array([[(_COLS + dx, SHAPE[1] - 1 - _COLS - dx)[side] for _, dx in _SHIFTS] for side in (0, 1)])[
+        :, :, None
+    ],
+)
 _MIRROR_PENALTY = 0.02
 GRID = (len(_ROWS) // 2, len(_COLS) // 2)
 # The outer blocks, and most of all the corners, show as much backdrop as head.
@@ -52,16 +59,17 @@ def describe(frontal: np.ndarray) -> np.ndarray:
     smooth = cv2.GaussianBlur(frontal, (0, 0), 0.8)
     size, angle = cv2.cartToPolar(cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1))
     size, position = np.sqrt(size), angle * np.float32(_DIRECTIONS / (2 * np.pi))
-    offsets = np.abs(position - np.arange(_DIRECTIONS, dtype=np.float32)[:, None, None])
-    votes = size * np.maximum(1 - np.minimum(offsets, _DIRECTIONS - offsets), 0)
-    pooled = np.array([cv2.GaussianBlur(plane, (0, 0), 2.5) for plane in votes])
-    energy = np.sqrt(np.maximum(cv2.blur((pooled**2).sum(axis=0), (25, 25)), 0))  # running sums can dip below
-    dense = np.sqrt(pooled / (energy + 0.3 * energy[60:140, 50:110].mean() + 1e-9))
-    dense = np.clip(160 * dense + 0.5, 0, 255).astype(np.uint8)
-    mirrored = dense[(_DIRECTIONS // 2 - np.arange(_DIRECTIONS)) % _DIRECTIONS, :, ::-1]
-    cells = np.array(
-        [[view[:, _ROWS + dy][..., _COLS + dx] for dy, dx in _SHIFTS] for view in (dense, mirrored)]
-    )
+    pooled = np.empty((_DIRECTIONS, *frontal.shape), np.float32)
+    for direction, plane in enumerate(pooled):
+        offset = np.abs(position - direction)
+        votes = size * np.maximum(1 - np.minimum(offset, _DIRECTIONS - offset), 0)
+        cv2.GaussianBlur(votes, (0, 0), 2.5, dst=plane)
+    squares = np.einsum("dyx,dyx->yx", pooled, pooled)
+    energy = np.sqrt(np.maximum(cv2.blur(squares, (25, 25)), 0))  # running sums can dip below
+    contrast = energy + 0.3 * energy[60:140, 50:110].mean() + 1e-9
+    cells = np.sqrt(pooled[:, *_CELL_CENTRES] / contrast[*_CELL_CENTRES])
+    cells = np.moveaxis(np.clip(160 * cells + 0.5, 0, 255).astype(np.uint8), 0, 2)
+    cells[1] = cells[1][:, (_DIRECTIONS // 2 - np.arange(_DIRECTIONS)) % _DIRECTIONS]  # mirrored directions
     blocks = cells.reshape(2, len(_SHIFTS), _DIRECTIONS, GRID[0], 2, GRID[1], 2).transpose(
         0, 1, 3, 5, 4, 6, 2
     )
