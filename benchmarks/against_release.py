@@ -1,7 +1,7 @@
-"""A one-off and a warm identify beside an earlier release, in one run and without a face network.
+"""A one-off and a warm identify beside an earlier release, in one run: without a face network, and with each given.
 
 pip install loky  # which 0.2.0 needs
-git worktree add ../hsface-0.2.0 3d3653d && python benchmarks/against_release.py ../hsface-0.2.0
+git worktree add ../hsface-0.2.0 3d3653d && python benchmarks/against_release.py ../hsface-0.2.0 [NETWORK...]
 """
 
 import os
@@ -17,7 +17,7 @@ from common import show, simulated_cube
 import hsface
 from hsface.downloads import sample_faces
 
-ROUNDS = 9
+ROUNDS = 15
 WARM = """
 import statistics, sys, time, hsface
 gallery, times = hsface.Gallery(sys.argv[1]), []
@@ -44,12 +44,15 @@ with tempfile.TemporaryDirectory() as scratch:
     for person in sorted(path.name for path in sample_faces().iterdir()):
         hsface.write(simulated_cube(person), folder / "cubes" / person / "1.hdr")
     hsface.write(simulated_cube(number=3), probe := folder / "probe.hdr")
-    one_off, warm = ([[], []] for _ in range(2))
-    for index, checkout in enumerate(checkouts):
-        run(checkout, "-m", "hsface", "enroll", folder / str(index), folder / "cubes")
-    for _ in range(ROUNDS):  # in turns, so that both see the same machine
-        for index, checkout in enumerate(checkouts):
-            one_off[index].append(run(checkout, "-m", "hsface", "identify", folder / str(index), probe)[0])
-            warm[index].append(float(run(checkout, "-c", WARM, folder / str(index), probe)[1]))
-    for what, (ours, theirs) in {"One-off identify": one_off, "Warm identify": warm}.items():
-        show(what, statistics.median(ours), checkouts[1].name, statistics.median(theirs))
+    for number, embedder in enumerate(["none", *sys.argv[2:]]):
+        galleries = {checkout: folder / f"{number}-{index}" for index, checkout in enumerate(checkouts)}
+        one_off, warm = ({checkout: [] for checkout in checkouts} for _ in range(2))
+        for checkout, gallery in galleries.items():
+            run(checkout, "-m", "hsface", "enroll", gallery, folder / "cubes", "--embedder", embedder)
+        for _ in range(ROUNDS):  # in turns, so that both see the same machine
+            for checkout, gallery in galleries.items():
+                one_off[checkout].append(run(checkout, "-m", "hsface", "identify", gallery, probe)[0])
+                warm[checkout].append(float(run(checkout, "-c", WARM, gallery, probe)[1]))
+        for what, times in {"One-off identify": one_off, "Warm identify": warm}.items():
+            ours, theirs = map(statistics.median, times.values())
+            show(f"{what}, network {Path(embedder).name}", ours, checkouts[1].name, theirs)

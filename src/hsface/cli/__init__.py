@@ -1,18 +1,19 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import os
 import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated, NoReturn
 
 import typer
 
 from hsface import __version__
-from hsface.cli import bench, calibrate, check, demo, files, gallery, keys, manage, serve
 from hsface.cli.options import with_option_groups
 from hsface.cli.output import print_log_messages, print_message
 from hsface.errors import HsfaceError
@@ -20,41 +21,49 @@ from hsface.errors import HsfaceError
 _EXIT_UNEXPECTED = 70  # EX_SOFTWARE in sysexits.h
 _EXIT_BROKEN_PIPE, _EXIT_TERMINATED = 141, 143  # as if ended by SIGPIPE or SIGTERM
 
-app = typer.Typer(
-    help="Face recognition from hyperspectral cubes. To see it work: hsface demo",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "demo": demo.demo,
-    "enroll": gallery.enroll,
-    "identify": gallery.identify,
-    "verify": gallery.verify,
-    "serve": serve.serve,
-    "keys": keys.keys,
-    "calibrate": calibrate.calibrate,
-    "check": check.check,
-    "list": manage.list_gallery,
-    "rename": manage.rename,
-    "move": manage.move,
-    "remove": manage.remove,
-    "rebuild": manage.rebuild,
-    "backup": manage.backup,
-    "evaluate": bench.evaluate,
-    "reproduce": bench.reproduce,
-    "bands": bench.bands,
-    "export": bench.export,
-    "info": files.info,
-    "inspect": files.inspect,
-    "convert": files.convert,
-    "simulate": files.simulate,
-    "fetch": files.fetch,
+# Each command's module and function, in the order of the help.
+_COMMANDS = {
+    "demo": "demo.demo",
+    "enroll": "gallery.enroll",
+    "identify": "gallery.identify",
+    "verify": "gallery.verify",
+    "serve": "serve.serve",
+    "keys": "keys.keys",
+    "calibrate": "calibrate.calibrate",
+    "check": "check.check",
+    "list": "manage.list_gallery",
+    "rename": "manage.rename",
+    "move": "manage.move",
+    "remove": "manage.remove",
+    "rebuild": "manage.rebuild",
+    "backup": "manage.backup",
+    "evaluate": "bench.evaluate",
+    "reproduce": "bench.reproduce",
+    "bands": "bench.bands",
+    "export": "bench.export",
+    "info": "files.info",
+    "inspect": "files.inspect",
+    "convert": "files.convert",
+    "simulate": "files.simulate",
+    "fetch": "files.fetch",
 }
-for _name, _command in _COMMANDS.items():
-    app.command(_name)(with_option_groups(_command))
+
+
+def _app(arguments: list[str]) -> typer.Typer:
+    """With only the command that is asked for, since building them all takes longer than identifying a face."""
+    app = typer.Typer(
+        help="Face recognition from hyperspectral cubes. To see it work: hsface demo",
+        callback=_top,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name in arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS:
+        module, function = _COMMANDS[name].split(".")
+        app.command(name)(with_option_groups(getattr(import_module(f"hsface.cli.{module}"), function)))
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -63,7 +72,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _top(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
@@ -73,7 +81,11 @@ def _top(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:  # so the process is ours
+        arguments = sys.argv[1:]
+        # Searching every imported module for garbage, while starting and again at the end, takes a sixth of one answer.
+        gc.set_threshold(*gc.get_threshold()[:2], 100)
+        atexit.register(gc.freeze)
     # hsface spreads its work over processes. Idle BLAS threads would only keep this one from forking them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
@@ -84,7 +96,7 @@ def main(arguments: list[str] | None = None) -> None:
     if threading.current_thread() is threading.main_thread():  # so that drafts and workers are cleared away
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(_EXIT_TERMINATED))
     try:
-        app(arguments, prog_name="hsface", obj=arguments)
+        _app(arguments)(arguments, prog_name="hsface", obj=arguments)
     except HsfaceError as error:
         print_message(error.problem)
         sys.exit(2)

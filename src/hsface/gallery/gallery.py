@@ -246,7 +246,7 @@ class Gallery:
         fmr: float | None = None,
     ) -> Iterator[Identification]:
         setup, _, _ = self._prepare(fmr)
-        for (probe,) in setup.extractor().run(captures, workers):
+        for (probe,) in setup.extractor().run(captures, workers, self._prepare_skin_check):
             yield self._answer(probe, setup, fmr, top=top)
 
     def identify_frames(
@@ -282,7 +282,7 @@ class Gallery:
         """Whether a capture shows this person: the status is "match" if it does."""
         setup, _, _ = self._prepare(fmr)
         self._rows_of(self._store.contents(), name)
-        ((probe,),) = setup.extractor().run([capture], workers)
+        ((probe,),) = setup.extractor().run([capture], workers, self._prepare_skin_check)
         return self._answer(probe, setup, fmr, claim=clean_name(name))
 
     def remove(self, name: str, capture_id: int | None = None) -> int:
@@ -493,6 +493,11 @@ class Gallery:
                 recogniser = Recogniser(setup.method, contents.templates, owners, skins, ids, offset, earlier)
                 self._fitted = fitted = contents, recogniser
         return setup, fitted[1], point
+
+    def _prepare_skin_check(self) -> None:
+        if (fitted := self._fitted) and fitted[1].method.skin_check:
+            with one_thread():
+                fitted[1].skin_check.prepare()
 
     def _setup(self, contents: Contents) -> Setup:
         setup = self._last_setup

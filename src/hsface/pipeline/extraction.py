@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -79,8 +79,13 @@ class Extractor:
 
             self.cache = Cache.open(folder, self.methods)
 
-    def run(self, sources: Iterable[Source], workers: Workers | None = None) -> Iterator[list[Extracted]]:
-        """For each capture in order, one result a method."""
+    def run(
+        self,
+        sources: Iterable[Source],
+        workers: Workers | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> Iterator[list[Extracted]]:
+        """For each capture in order, one result a method. `meanwhile` is as for `Workers.map`."""
         workers = workers or Workers(jobs=1)
         remaining = list(sources)
         if remaining and workers.time_limit and any(method.needs_face for method in self.methods):
@@ -89,7 +94,7 @@ class Extractor:
             (results,) = workers.map(replace(self).extract, [remaining.pop(0)], self._all_failed)
             self.bands = next((result.bands for result in results if result.template is not None), None)
             yield results
-        yield from workers.map(replace(self).extract, remaining, self._all_failed)
+        yield from workers.map(replace(self).extract, remaining, self._all_failed, meanwhile)
 
     def extract(self, source: Source) -> list[Extracted]:
         """One result a method."""

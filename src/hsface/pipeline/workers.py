@@ -65,15 +65,18 @@ class Workers:
         task: Callable[[Item], Result],
         items: Sequence[Item],
         failed: Callable[[Item, WorkerError], Result] | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> Iterator[Result]:
         """The task's results, in the order of the items.
 
         `failed` gives the result for an item that hangs or kills its process. Without it, that ends the batch.
+        `meanwhile` is called here while the first items are worked on.
         """
         with self._executor(len(items)) as executor:
             unsent = iter(items)
             first = islice(unsent, _QUEUED_PER_WORKER * executor.n_workers)
             pending = deque(executor.submit(task, item) for item in first)
+            meanwhile()
             for item in items:
                 pending.extend(executor.submit(task, following) for following in islice(unsent, 1))
                 try:

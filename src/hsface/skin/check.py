@@ -62,6 +62,11 @@ class SkinCheck:
             return retry if retry.status == "passed" else verdict
         return verdict
 
+    def prepare(self) -> None:
+        """Fit now what the first probe would have to wait for."""
+        for camera, reference in self._references.items():
+            reference.guesses(camera)
+
     def reference_for(self, camera: Camera) -> Reference | None:
         """That camera's own, or else the one that shares the most bands with it."""
         return max(
