@@ -1,4 +1,4 @@
-"""Random covers, and things that are no cover, drawn on a grey photograph whose landmarks are known."""
+"""Random covers, and things that are no cover, drawn on a grey photograph whose landmarks are known; and shapes."""
 
 import cv2
 import numpy as np
@@ -17,10 +17,14 @@ TURN = np.linspace(0, 2 * np.pi, 40)
 
 
 class Canvas:
-    """Places are in eye distances from between the eyes, along and across the line through them."""
+    """Places are in eye distances from between the eyes, along and across the line through them.
 
-    def __init__(self, grey, landmarks, rng):
+    `pattern` is any grey picture, which cloth may be printed with.
+    """
+
+    def __init__(self, grey, landmarks, rng, pattern):
         self.grey, self.rng = grey.astype(np.float32), rng
+        self.pattern = cv2.resize(pattern, grey.shape[::-1])
         left, right = eye_centres(landmarks)[:, :2] @ (1, 1j)
         self.origin, self.step = (left + right) / 2, right - left
         self.points = (landmarks[:, :2] @ (1, 1j) - self.origin) / self.step
@@ -49,11 +53,13 @@ class Canvas:
         return noise / noise.std()
 
     def cloth(self):
-        """Plain, folded, mottled, striped or checked, and of any brightness."""
+        """Plain, folded, mottled, striped, checked or printed, and of any brightness."""
         uniform = self.rng.uniform
         shade = uniform(0, 0.2) * self.grain(0.25, uniform(0.02, 0.1)) + uniform(-0.3, 0.3) * self.places.real
         if uniform() < 0.35:
             shade += uniform(0.1, 0.5) * np.tanh(2 * self.grain(*[uniform(0.01, 0.08)] * 2))
+        if uniform() < 0.25:
+            shade += uniform(0.15, 0.5) * (self.pattern - self.pattern.mean()) / (self.pattern.std() + 0.01)
         for _ in range(self.rng.choice(3, p=(0.65, 0.2, 0.15))):
             phase = (self.places * np.exp(1j * uniform(0, np.pi))).real * uniform(8, 35)
             shade += uniform(0.1, 0.4) * np.tanh(3 * np.sin(phase + self.grain(0.25, 0.25)))
@@ -132,3 +138,23 @@ class Canvas:
         narrower = self.rng.uniform(0.45, 0.8)
         across, down = (narrower, 1) if self.rng.random() < 0.6 else (1, narrower)
         self.grey = cv2.resize(self.grey, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)
+
+
+def shapes(rng, side=160):
+    """A grey picture of random patches, lines and letters, sharp or soft."""
+    picture = np.full((side, side), rng.integers(256), np.uint8)
+    for _ in range(rng.integers(1, 12)):
+        shade, points = int(rng.integers(256)), rng.integers(-side // 4, side * 5 // 4, (4, 2), np.int32)
+        place, kind = rng.integers(0, side, 2).tolist(), rng.integers(4)
+        if kind == 0:
+            cv2.fillPoly(picture, [points], shade)
+        elif kind == 1:
+            cv2.polylines(picture, [points], False, shade, int(rng.integers(1, 9)))
+        elif kind == 2:
+            axes = np.exp(rng.uniform(1, 4.5) + rng.normal(0, 0.4, 2)).astype(int).tolist()
+            cv2.ellipse(picture, place, axes, rng.uniform(0, 180), 0, 360, shade, cv2.FILLED)
+        else:
+            letters = "".join(map(chr, rng.integers(48, 123, 8)))
+            cv2.putText(picture, letters, (place[0] - side // 2, place[1]), 0, rng.uniform(0.4, 3), shade, 3)
+    soft = cv2.GaussianBlur(picture / np.float32(255), (0, 0), np.exp(rng.uniform(-0.7, 1.8)))
+    return np.clip(soft + rng.uniform(0, 0.03) * rng.standard_normal(soft.shape, np.float32), 0, 1)

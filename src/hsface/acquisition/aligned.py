@@ -80,7 +80,7 @@ def align(cube: Cube, face: Face, *, register: bool = True, find_covers: bool = 
     grey = tone_map(chip.image)
     visible = spectra.seen
     if find_covers:
-        covers = cover.find_covers(grey, chip.landmarks, chip.presence)
+        covers = cover.judge(grey, chip.landmarks, chip.presence).covers
         # Three colours take a fringe, a beard or a shadow for cloth, so a photograph has only the judge's word.
         if cube.is_photograph:
             visible = visible & ~hidden_by(covers)

@@ -1,31 +1,27 @@
 """The one judge of covers: whether a chip shows a mask or scarf, dark glasses, or no face at all.
 
-Each question has a small perceptron, fitted by benchmarks/fit_covers.py. They see a grey picture, so they
-serve every camera. docs/results.md has their error rates.
+It is a small convolutional network, fitted by benchmarks/fit_covers.py. It sees a grey picture, so it serves every
+camera. docs/results.md has its error rates.
 """
 
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from hsface.face.landmarks import MOUTH_CORNERS, eye_centres
 from hsface.imaging import geometry
 
-Question = Literal["face", "mask", "glasses"]
 MODEL_FILE = Path(__file__).with_name("cover_model.npz")
-SURE_LOGIT = 4.0  # of `face_logit`: real masks mostly score above it, and things below
+STRIDES = (2, 1, 2, 2, 1)  # of its 3 x 3 convolutions
 
-# The judge's view runs from the forehead to the chin, with the eyes and the mouth at these places.
+# The judge's view runs from the forehead to the chin, with the eyes and the mouth at these places. It is then halved.
 _VIEW_SHAPE = (128, 96)
 _VIEW_POINTS = np.array([(25.5, 40), (69.5, 40), (47.5, 86)], np.float32)
-_GRID = (16, 12)
-_DIRECTIONS = 8
-# A cover is judged by its own rows of cells, so that one cover says nothing about the other.
-_ROWS: dict[Question, slice] = {"face": np.s_[:], "mask": np.s_[6:], "glasses": np.s_[2:9]}
 
 
 @dataclass(frozen=True)
@@ -36,47 +32,45 @@ class Covers:
     glasses: bool = False
 
 
-def find_covers(grey_chip: np.ndarray, landmarks: np.ndarray, presence: float) -> Covers:
+class Logits(NamedTuple):
+    """Each is above zero for yes. `face` is for any face, covered or not."""
+
+    face: float
+    mask: float
+    glasses: float
+
+    @property
+    def covers(self) -> Covers:
+        return Covers(self.mask > 0, self.glasses > 0)
+
+
+def judge(grey_chip: np.ndarray, landmarks: np.ndarray, presence: float) -> Logits:
     """From a chip with values from 0 to 1, the mesh's points in it, and the mesh's logit that it sees a face."""
-    cells = describe(grey_chip, landmarks)
-    return Covers(mask=_logit("mask", cells, presence) > 0, glasses=_logit("glasses", cells, presence) > 0)
+    weights, planes = _weights(), view_of(grey_chip, landmarks)[..., None]
+    for layer, stride in enumerate(STRIDES):
+        windows = sliding_window_view(np.pad(planes, ((1, 1), (1, 1), (0, 0))), (3, 3), axis=(0, 1))
+        planes = np.tensordot(
+            windows[::stride, ::stride].transpose(0, 1, 3, 4, 2), weights[f"kernels{layer}"], 3
+        )
+        planes = np.maximum(planes + weights[f"biases{layer}"], 0)
+    features = np.append(planes, presence_feature(np.float32(presence)))
+    return Logits(*(weights["output"] @ features + weights["output_biases"]).tolist())
 
 
-def face_logit(grey_chip: np.ndarray, landmarks: np.ndarray, presence: float) -> float:
-    """Above zero for a face, covered or not."""
-    return _logit("face", describe(grey_chip, landmarks), presence)
-
-
-def describe(grey_chip: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """For each cell of the grid, a histogram of gradient directions and the brightness. Exposure drops out."""
-    # Lips are then always in the same cells, even on a turned or stretched face.
+def view_of(grey_chip: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """The log of the brightness, of shape (64, 48). Exposure drops out."""
+    # Lips are then always in the same place, even on a turned or stretched face.
     points = np.vstack([eye_centres(landmarks), landmarks[list(MOUTH_CORNERS)].mean(axis=0)])[:, :2]
     to_chip = np.vstack([cv2.getAffineTransform(_VIEW_POINTS, points.astype(np.float32)), (0, 0, 1)])
     small: np.ndarray = cv2.resize(
         geometry.sample(grey_chip, to_chip, _VIEW_SHAPE), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA
     )
     small = small / max(float(np.percentile(small[:32, 8:-8], 85)), 1e-3)  # the skin around the eyes
-    small = np.log(small + np.float32(0.15))
-    size, angle = cv2.cartToPolar(cv2.Sobel(small, -1, 1, 0, ksize=1), cv2.Sobel(small, -1, 0, 1, ksize=1))
-    position = angle[..., None] * np.float32(_DIRECTIONS / (2 * np.pi))
-    offsets = np.abs(position - np.arange(_DIRECTIONS, dtype=np.float32))
-    votes = size[..., None] * np.maximum(1 - np.minimum(offsets, _DIRECTIONS - offsets), 0)
-    histograms, brightness = (
-        cv2.resize(planes, _GRID[::-1], interpolation=cv2.INTER_AREA) for planes in (votes, small)
-    )
-    strength = cv2.blur(histograms.sum(axis=2), (5, 5))[..., None]
-    return np.dstack([2 * np.sqrt(histograms / (strength + 0.05)) - 0.5, brightness + 0.2])
+    return np.log(np.clip(small, 0, 4) + 0.15) + 0.2
 
 
-def features(question: Question, cells: np.ndarray, presence: float) -> np.ndarray:
-    return np.append(cells[_ROWS[question]], np.float32(np.clip(presence, -10, 20) / 5 - 1))
-
-
-def _logit(question: Question, cells: np.ndarray, presence: float) -> float:
-    hidden, output = (_weights()[f"{question}_{layer}"] for layer in ("hidden", "output"))
-    # The last row of each layer is its bias.
-    activations = np.maximum(features(question, cells, presence) @ hidden[:-1] + hidden[-1], 0)
-    return float(activations @ output[:-1] + output[-1])
+def presence_feature(presence: np.ndarray | np.float32) -> np.ndarray:
+    return np.clip(presence, -10, 20) / 5 - 1
 
 
 @cache

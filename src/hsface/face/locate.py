@@ -10,7 +10,7 @@ import numpy as np
 from hsface.errors import NoFaceError, SeveralFacesError
 from hsface.face import networks
 from hsface.face.chip import grey_chip
-from hsface.face.cover import SURE_LOGIT, face_logit
+from hsface.face.cover import judge
 from hsface.face.landmarks import eye_tilt
 from hsface.face.networks import DETECTOR_SHAPE, MESH_SHAPE, Detection
 from hsface.imaging import geometry
@@ -30,6 +30,7 @@ _VIEW_PER_FACE = 5  # it also misses one that is narrower than a fifth of it
 _SMALLEST_VIEW = 256
 _MIN_SIZE = 8
 _MAX_CANDIDATES = 3
+_SURE_LOGIT = 4.0  # the judge gives hardly any thing so much
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +133,7 @@ def _likeliest(picture: np.ndarray, faces: list[Face]) -> list[Face]:
 
     Of several that it is sure of, the first is taken.
     """
-    logits = [min(face_logit(*grey_chip(picture, face.landmarks)), SURE_LOGIT) for face in faces]
+    logits = [min(judge(*grey_chip(picture, face.landmarks)).face, _SURE_LOGIT) for face in faces]
     return [faces[np.argmax(logits)]] if max(logits, default=0) > 0 else []
 
 

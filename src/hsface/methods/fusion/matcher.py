@@ -34,10 +34,16 @@ class Margins(NamedTuple):
 
 # From `benchmarks/open_set.py --fit`, with room for what is not among those sets.
 TEXTURE_MARGINS = Margins(dict.fromkeys(COVERS, 2.5), 0.7, 3.0)
-ONNX_MARGINS = Margins({"open": 1.85, "mask": 0.5, "glasses": 0.9, "both": 1.0}, 1.4, 1.0)
-DLIB_MARGINS = Margins({"open": 2.15, "mask": 1.0, "glasses": 1.0, "both": 1.0}, 1.4, 0.8)
-_TEXTURE_COHORT_MARGIN, _NETWORK_COHORT_MARGIN = 1.0, -0.25
-_NETWORK_MAX_TRIALS = 1.6
+ONNX_MARGINS = Margins({"open": 1.4, "mask": 0.0, "glasses": 1.1, "both": 1.1}, 1.6, 1.3)
+DLIB_MARGINS = Margins({"open": 1.9, "mask": 0.5, "glasses": 1.0, "both": 1.0}, 1.4, 0.8)
+_TEXTURE_COHORT_MARGIN = 1.0
+_NETWORK_COHORT_MARGINS: dict[Cover, float] = {"open": 0.0, "mask": 0.15, "glasses": 0.15, "both": 0.15}
+_NETWORK_MAX_TRIALS = 1.2
+# Two open faces of somewhat alike texture share light, glasses or a studio, which the network rewards in strangers too.
+# So each unit of the texture's z, up to a limit, is taken off the network's at this rate.
+_SHARED_CONDITION_Z, _SHARED_CONDITION_COST = 3.0, 0.15
+# Under a mask the network is so unsure that such texture still speaks for the person, and is added.
+_MASKED_TEXTURE_Z, _MASKED_TEXTURE_GAIN = 4.0, 0.12
 
 # Chosen on ORL, London, Yale and Canada, and on cubes simulated from the first two (docs/methods.md).
 _SPECTRA_WEIGHT = 0.35  # against the texture of a whole face, which counts for less as more is covered
@@ -70,7 +76,9 @@ class FusionVerifier:
         self.spectra = SpectraCue(enrolled) if use_spectra else None
         self.network, self.covers = network, enrolled_covers(enrolled["weights"])
         if network:
-            self.embeddings = EnrolledEmbeddings(enrolled["embeddings"], by_cosine=not network.is_dlib)
+            self.embeddings = EnrolledEmbeddings(
+                enrolled["embeddings"], network.scale.nuisance, by_cosine=not network.is_dlib
+            )
 
     def __call__(self, probe: Template) -> Evidence:
         return self.compare(probe)[0]
@@ -91,7 +99,7 @@ class FusionVerifier:
                     "spectra": weight * np.nan_to_num(spectra) / norm,
                 }
         if self.network and "embedding" in probe and not np.isnan(probe["embedding"]).any():
-            return *self._with_network(self.network, probe, cues, blurriness), n_bands
+            return *self._with_network(self.network, probe, cues, texture, blurriness), n_bands
         margin = TEXTURE_MARGINS.by_cover[COVERS[probe["cover"]]]
         z = np.sum(list(cues.values()), axis=0)
         return Evidence(z, margin, _TEXTURE_COHORT_MARGIN, cues), z, n_bands
@@ -104,26 +112,36 @@ class FusionVerifier:
         return np.maximum(if_shared - by_cover[probe["cover"]], 0) + margins.distortion * probe["distortion"]
 
     def _with_network(
-        self, network: Network, probe: Template, cues: dict[str, np.ndarray], blurriness: float
+        self,
+        network: Network,
+        probe: Template,
+        cues: dict[str, np.ndarray],
+        texture: np.ndarray,
+        blurriness: float,
     ) -> tuple[Evidence, np.ndarray]:
-        """The network leads. Texture and spectra can add to it, but not take away: they fail on another day."""
+        """The network leads. Unlike texture or spectra take nothing from it, since they fail on another day."""
         cover, margins = COVERS[probe["cover"]], DLIB_MARGINS if network.is_dlib else ONNX_MARGINS
-        distances = self.embeddings.distances(probe["embedding"], cover)
-        own = np.nan_to_num(network.scale[cover].z(distances)) - self._allowance(margins, probe)
+        distances, whole_distances = self.embeddings.distances(probe["embedding"], cover)
+        own = np.nan_to_num(network.scale.by_cover[cover].z(distances)) - self._allowance(margins, probe)
         own -= _NETWORK_BLUR_ALLOWANCE * blurriness
+        if cover == "open":
+            own -= _SHARED_CONDITION_COST * np.clip(texture, 0, _SHARED_CONDITION_Z)
+        support = _MASKED_TEXTURE_GAIN * np.clip(cues["texture"], 0, _MASKED_TEXTURE_Z) * (cover == "mask")
 
         # The cues are fused by how far each exceeds its own margin.
         margin, share = margins.by_cover[cover], _TEXTURE_SHARE[cover]
         others = np.sum(list(cues.values()), axis=0) - TEXTURE_MARGINS.by_cover[cover]
         norm = np.sqrt(share**2 + (1 - share) ** 2 + 2 * _CUE_CORRELATION[cover] * share * (1 - share))
         fused = margin + (share * others + (1 - share) * (own - margin)) / norm
-        z = np.maximum(own, fused)
-        cues = {name: np.where(fused > own, share / norm, 0) * part for name, part in cues.items()}
+        is_fused = fused > own + support
+        z = np.where(is_fused, fused, own + support)
+        cues = {name: np.where(is_fused, share / norm, 0) * part for name, part in cues.items()}
+        cues["texture"] += support * ~is_fused
         cues["network"] = z - np.sum(list(cues.values()), axis=0)
         # Whatever the other cues say, never be laxer than the network's publisher, whose limit is for open faces.
-        is_beyond = (distances > network.max_distance) & ((own >= fused) | (cover == "open"))
+        is_beyond = (whole_distances > network.max_distance) & (~is_fused | (cover == "open"))
         margins_needed = np.where(is_beyond, np.inf, margin)
-        evidence = Evidence(z, margins_needed, _NETWORK_COHORT_MARGIN, cues, _NETWORK_MAX_TRIALS)
+        evidence = Evidence(z, margins_needed, _NETWORK_COHORT_MARGINS[cover], cues, _NETWORK_MAX_TRIALS)
         return evidence, z if cover == "open" else np.maximum(fused, own - _COVERED_NETWORK_DOUBT)
 
 

@@ -47,7 +47,7 @@ class Network:
         return _SFACE_LIMIT if self.checksum == sface.SHA256 else np.inf
 
     def tells_people_apart(self, cover: Cover = "open") -> bool:
-        return self.scale[cover].separation >= (
+        return self.scale.by_cover[cover].separation >= (
             _MIN_SEPARATION if cover == "open" else _MIN_COVERED_SEPARATION
         )
 
@@ -76,7 +76,7 @@ def require_good_network(embedder: str, embedder_input: EmbedderInput = "auto") 
     if not network.tells_people_apart():
         raise ModelError(
             f"{embedder}: this network cannot tell the sample faces apart: one person's lie only "
-            f"{network.scale['open'].separation:.1f} standard deviations closer than strangers', "
+            f"{network.scale.by_cover['open'].separation:.1f} standard deviations closer than strangers', "
             f"and {_MIN_SEPARATION} are needed" + (f". {_input_note(network)}" if is_own_onnx else "")
         )
     if is_own_onnx:

@@ -21,7 +21,7 @@ from hsface.methods.fusion.paint import COVERS, Cover, mirrored, wearing
 from hsface.methods.fusion.runners import DLIB, run_network
 from hsface.threads import one_thread
 
-_REVISION = 2  # raised when the measurement changes, so that cached ones are not used
+_REVISION = 3  # raised when the measurement changes, so that cached ones are not used
 _ENROLLED, _PROBED = (1, 7), (4, 10)  # of each sample person's ten photographs
 _RANGES_OF_0_2_0 = {"0 to 255": "rgb:0..255", "-1 to 1": "rgb:-1..1", "0 to 1": "rgb:0..1"}
 
@@ -42,21 +42,29 @@ class Distances:
         return float(self.z(self.same_person_mean))
 
 
-NetworkScale = dict[Cover, Distances]
+@dataclass(frozen=True, eq=False)
+class NetworkScale:
+    """The directions that are left out of a network's embeddings, and the distances that remain under each cover."""
+
+    nuisance: np.ndarray
+    by_cover: dict[Cover, Distances]
 
 
 def network_scale(path: Path, checksum: str, convention: str) -> NetworkScale:
-    """From the cache, or else measured and cached. The cache holds twelve numbers, and no face."""
+    """From the cache, or else measured and cached. The cache holds statistics, and no face."""
     name = f"{checksum}-{convention.replace(':', '_')}-{_REVISION}"
     with suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads(_cache_file(name).read_bytes())
-        return {cover: Distances(**stored[cover]) for cover in COVERS}
+        return NetworkScale(
+            np.array(stored["nuisance"]), {cover: Distances(**stored[cover]) for cover in COVERS}
+        )
     embed = partial(run_network, path, checksum, convention)
     embed(_sample_portraits(_ENROLLED)[0][0])  # a file that is no network ends here
     logging.getLogger(__name__).warning("Measuring %s on the sample faces (once) ...", path.name)
     with one_thread():
         scale = measure(embed, by_cosine=convention != DLIB)
-    _store(name, {cover: asdict(distances) for cover, distances in scale.items()})
+    by_cover: dict[str, object] = {cover: asdict(distances) for cover, distances in scale.by_cover.items()}
+    _store(name, {"nuisance": scale.nuisance.tolist(), **by_cover})
     return scale
 
 
@@ -64,13 +72,17 @@ def measure(embed: embeddings.Embed, *, by_cosine: bool) -> NetworkScale:
     """Enrol open faces, and probe with others that wear each cover."""
     (references, owners), (portraits, people) = _sample_portraits(_ENROLLED), _sample_portraits(_PROBED)
     rows = np.array([embeddings.of_enrolled(embed, portrait) for portrait in references])
-    enrolled, same = embeddings.EnrolledEmbeddings(rows, by_cosine=by_cosine), people[:, None] == owners
-    scale = {}
+    nuisance = embeddings.nuisance_directions(embed, references)
+    enrolled, same = (
+        embeddings.EnrolledEmbeddings(rows, nuisance, by_cosine=by_cosine),
+        people[:, None] == owners,
+    )
+    by_cover = {}
     for cover in COVERS:
         probes = [embeddings.of_probe(embed, wearing(portrait, cover), cover) for portrait in portraits]
-        between = np.nan_to_num([enrolled.distances(probe, cover) for probe in probes]).astype(float)
-        scale[cover] = Distances(between[~same].mean(), between[~same].std(), between[same].mean())
-    return scale
+        between = np.nan_to_num([enrolled.distances(probe, cover)[0] for probe in probes]).astype(float)
+        by_cover[cover] = Distances(between[~same].mean(), between[~same].std(), between[same].mean())
+    return NetworkScale(nuisance, by_cover)
 
 
 def input_taken_by_0_2_0(path: Path, checksum: str) -> str:

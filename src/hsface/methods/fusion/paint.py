@@ -18,6 +18,7 @@ ENROLLED_COVERS = COVERS[:3]  # a gallery keeps one embedding for each
 _UPPER_FACE = np.s_[52:92, 52:108]
 _SKIN_BRIGHTNESS = 0.72
 _SHADES = {"mask": 0.5, "glasses": 0.08}
+_BLACK = (12, 12, 12)
 # Where the mesh's points lie in an average face, in eye distances from between the eyes.
 _EYE_POINTS = [*EYE_CORNERS[0], *EYE_CORNERS[1]]
 _EYE_PLACES = np.array([(-0.72, 0), (-0.28, 0), (0.28, 0), (0.72, 0)])
@@ -54,8 +55,29 @@ def wearing(portrait: Portrait, cover: Cover) -> Portrait:
         cv2.fillPoly(picture, [portrait.landmarks[_MASK_OUTLINE, :2].astype(np.int32)], (215,) * 3)
     if cover in ("glasses", "both"):
         for x, y in eye_centres(portrait.landmarks)[:, :2].round().astype(int).tolist():
-            cv2.ellipse(picture, (x, y + 2), (19, 13), 0, 0, 360, (12,) * 3, cv2.FILLED)
+            cv2.ellipse(picture, (x, y + 2), (19, 13), 0, 0, 360, _BLACK, cv2.FILLED)
     return Portrait(picture, portrait.landmarks)
+
+
+def in_frames(portrait: Portrait) -> list[Portrait]:
+    """In clear glasses with heavy frames: round ones, and square ones."""
+    round_ones, square_ones = portrait.picture.copy(), portrait.picture.copy()
+    left, right = eye_centres(portrait.landmarks)[:, :2].round().astype(int).tolist()
+    for x, y in (left, right):
+        cv2.ellipse(round_ones, (x, y + 2), (18, 13), 0, 0, 360, _BLACK, 3)
+        cv2.rectangle(square_ones, (x - 17, y - 9), (x + 17, y + 12), _BLACK, 2)
+    for picture in (round_ones, square_ones):
+        cv2.line(picture, (left[0] + 18, left[1] - 2), (right[0] - 18, right[1] - 2), _BLACK, 2)
+    return [Portrait(picture, portrait.landmarks) for picture in (round_ones, square_ones)]
+
+
+def side_lit(portrait: Portrait) -> list[Portrait]:
+    """With the left half in shadow, and with the right."""
+    light = np.interp(np.arange(SHAPE[1]) - BETWEEN_EYES[0], (-12, 12), (0.25, 1))[:, None]
+    return [
+        Portrait((portrait.picture * side).astype(np.uint8), portrait.landmarks)
+        for side in (light, light[::-1])
+    ]
 
 
 def blanked(picture: np.ndarray, labels: np.ndarray, covered: np.ndarray) -> np.ndarray:
