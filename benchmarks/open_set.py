@@ -131,6 +131,7 @@ def print_rates(cells):
     worst = max(strangers, key=strangers.get)
     mean = np.mean(list(strangers.values()))
     print(f"Strangers in {len(strangers)} cells: mean {mean:.2f}, worst {strangers[worst]:.2f} {worst}")
+    print("Over 1.5:", {key: round(float(rate), 2) for key, rate in strangers.items() if rate > 1.5})
 
 
 def print_room(cells):

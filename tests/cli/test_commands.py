@@ -59,6 +59,7 @@ def test_a_one_off_identify_imports_nothing_that_it_does_not_use(gallery, sample
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "match s5" in run.stdout
     assert not imported & {"scipy", "sklearn", "numba", "matplotlib", "huggingface_hub", "fastapi"}
+    assert "hsface.station.keys" not in imported  # which only other commands need
 
 
 def test_the_life_of_a_gallery(gallery, samples, cli):

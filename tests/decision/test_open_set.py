@@ -1,13 +1,18 @@
 """A small, seeded form of benchmarks/open_set.py, through the recogniser that galleries use."""
 
+from contextlib import suppress
+
 import cv2
 import numpy as np
 import pytest
 
 import hsface
 from hsface import Cube, Gallery, methods
+from hsface.acquisition.acquire import acquire
 from hsface.decision.recogniser import Recogniser
 from hsface.decision.rule import OperatingPoint
+from hsface.errors import NoFaceError
+from hsface.face.landmarks import eye_centres
 from hsface.pipeline.extraction import Extractor
 from hsface.pipeline.workers import Workers
 
@@ -104,7 +109,48 @@ def test_one_populations_strangers_and_real_masks(shared, onnx_file):
         *((n, path) for n, own in enumerate(folders) for path in own.glob("mask*")), strict=True
     )
     names = matched(method, enrolled, extract([method], masked)[0])
-    assert np.mean(np.equal(names, owners)) >= 0.25  # it is 0.3, and 0 without a network
+    assert np.mean(np.equal(names, owners)) >= 0.4  # 0 without a network
+    assert all(name in (owner, None) for name, owner in zip(names, owners, strict=True))
+
+
+def test_strangers_of_one_population_in_the_same_frames_or_stretched(shared, onnx_file):
+    method = hsface.Fusion(embedder=onnx_file, face="largest").resolved()
+    paths = [min(folder.glob("open*")) for folder in sorted(shared.glob("rmfd/p*"))[1::2]]
+
+    def in_frames(picture):
+        eyes = eye_centres(acquire(Cube(picture), "largest").face.landmarks)[:, :2]
+        size = np.linalg.norm(eyes[1] - eyes[0])
+        for centre in eyes.astype(int).tolist():
+            cv2.circle(picture, centre, int(0.42 * size), (20, 20, 20), max(int(size / 12), 1))
+        return picture
+
+    for change in (in_frames, lambda picture: cv2.resize(picture, None, fx=0.5, fy=1)):
+        cubes = []
+        for path in paths:
+            with suppress(NoFaceError):
+                cubes.append(Cube(change(hsface.read(path).data.copy())))
+        alike = [one for one in extract([method], cubes)[0] if one.template]
+        assert len(alike) >= 50
+        galleries = [(alike[n : n + 2], alike[:n] + alike[n + 2 :]) for n in range(0, 50, 2)]
+        assert stranger_rate(method, galleries) <= 0.015
+
+
+@pytest.mark.parametrize(
+    ("people", "enrolled", "probes", "least"),
+    [
+        (np.s_[:100], "lfw/*/1.jpg", "2.jpg", 0.8),
+        (np.s_[1::2], "sunglasses/*/open-neutral.*", "sunglasses*", 0.8),
+    ],
+)
+def test_web_photographs_and_real_sunglasses_are_named(people, enrolled, probes, least, shared, onnx_file):
+    method = hsface.Fusion(embedder=onnx_file, face="largest").resolved()
+    firsts = [path for path in sorted(shared.glob(enrolled)) if any(path.parent.glob(probes))][people]
+    owners, paths = zip(
+        *((n, p) for n, first in enumerate(firsts) for p in first.parent.glob(probes)), strict=True
+    )
+    results = [result for (result,) in Extractor([method]).run(paths, Workers())]
+    names = matched(method, extract([method], firsts)[0], results)
+    assert np.mean(np.equal(names, owners)) >= least
     assert all(name in (owner, None) for name, owner in zip(names, owners, strict=True))
 
 

@@ -29,11 +29,11 @@ def grey(path):
     return cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
 
 
-@pytest.mark.parametrize(("name", "step", "most_missed"), [("mfr2", 1, 2 / 40), ("rmfd", 5, 0.2)])
+@pytest.mark.parametrize(("name", "step", "most_missed"), [("mfr2", 1, 0.03), ("rmfd", 5, 0.2)])
 def test_real_masks_are_found(shared, name, step, most_missed):
     answers = [worn(read(path)) for path in unseen(shared, name, "mask*")[::step]]
     assert np.mean([answer is None for answer in answers]) <= most_missed
-    assert np.mean([answer[0] for answer in answers if answer]) >= 0.92
+    assert np.mean([answer[0] for answer in answers if answer]) >= 0.95
 
 
 def test_real_sunglasses_are_found_and_shaded_eyes_are_not(shared):
@@ -44,7 +44,7 @@ def test_real_sunglasses_are_found_and_shaded_eyes_are_not(shared):
 def test_fringes_clear_glasses_and_side_light_are_no_covers(shared):
     paths = [*unseen(shared, "rmfd", "open*")[::10], *sorted(shared.glob("yale/*/leftlight.png"))]
     paths += sorted(shared.glob("orl/s[2-4]*/1.pgm"))[:15]
-    assert np.mean([worn(read(path)) != (False, False) for path in paths]) <= 0.035
+    assert np.mean([worn(read(path)) != (False, False) for path in paths]) <= 0.02
 
 
 def test_a_narrowed_face_is_not_masked(shared):

@@ -16,7 +16,8 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from scipy.spatial.distance import cosine
+from scipy.linalg import null_space
+from scipy.spatial.distance import cosine, euclidean
 
 import hsface
 from hsface import Gallery, HsfaceError
@@ -131,10 +132,31 @@ def test_weights_in_another_file_load_and_count_in_the_checksum(random_network, 
         read_model(split)
 
 
-def test_the_distance_to_a_mean_of_two_sides_is_a_true_cosine(rng):
-    face, mirror, probe = (v / np.linalg.norm(v) / np.sqrt(2) for v in rng.normal(1, 1, (3, 64)))
-    enrolled = embeddings.EnrolledEmbeddings(np.array([[(face + mirror) / 2] * 3]), by_cosine=True)
-    assert enrolled.distances(np.array([probe] * 2), "open") == pytest.approx(cosine(face + mirror, probe))
+@pytest.mark.parametrize("metric", [cosine, euclidean])
+def test_distances_are_the_publishers_metric_with_and_without_the_nuisance(metric, rng):
+    nuisance = np.linalg.qr(rng.normal(size=(16, 2)))[0].T
+    rows, (seen, painted) = rng.normal(1, 1, (5, 3, 16)), rng.normal(1, 1, (2, 16))
+    enrolled = embeddings.EnrolledEmbeddings(rows, nuisance, by_cosine=metric is cosine)
+    for index, basis in enumerate([null_space(nuisance), np.eye(16)]):
+        distances = {c: enrolled.distances(np.array([seen, painted]), c)[index] for c in ("open", "mask")}
+        for capture, (bare, masked, _) in enumerate(rows @ basis):
+            pairs = [metric(seen @ basis, masked), metric(painted @ basis, bare)]
+            assert distances["open"][capture] == pytest.approx(metric(seen @ basis, bare), rel=1e-5)
+            assert distances["mask"][capture] == pytest.approx(np.mean(pairs), rel=1e-5)
+
+
+def test_real_side_light_brings_strangers_less_close_without_the_nuisance(shared, onnx_file):
+    net, stems = load_network(onnx_file), ("normal", "leftlight")
+    closeness = {}
+    for stem in stems:
+        portraits = [
+            acquire(hsface.read(path)).portrait for path in sorted(shared.glob(f"yale/*/{stem}.png"))
+        ]
+        rows = np.array([[net.embed(portrait)] * 3 for portrait in portraits])
+        enrolled = embeddings.EnrolledEmbeddings(rows, net.scale.nuisance, by_cosine=True)
+        closeness[stem] = 1 - np.mean([enrolled.distances(own[:2], "open") for own in rows], axis=(0, 2))
+    projected, whole = closeness["leftlight"] - closeness["normal"]
+    assert projected < 0.7 * whole
 
 
 def test_a_network_that_cannot_tell_people_apart_is_refused(random_network, photo, tmp_path):
@@ -152,13 +174,15 @@ def test_a_file_that_is_no_network(name, tmp_path, photo):
 
 def test_a_network_is_measured_once_and_cached_by_its_checksum(dlib_file, monkeypatch):
     dlib = load_network(dlib_file)
-    open_faces = dlib.scale["open"]
+    open_faces, masked, both = (dlib.scale.by_cover[cover] for cover in ("open", "mask", "both"))
     # dlib's authors put the line between one person and two at 0.6.
     own, strangers = runners.DLIB_UNIT * np.array([open_faces.same_person_mean, open_faces.stranger_mean])
     assert own < 0.45 < 0.7 < strangers
-    assert open_faces.separation > dlib.scale["mask"].separation > dlib.scale["both"].separation
+    assert open_faces.separation > masked.separation > both.separation
     monkeypatch.setattr(network_scale, "measure", None)
-    assert network_scale.network_scale(Path("elsewhere.dat"), dlib.checksum, runners.DLIB) == dlib.scale
+    cached = network_scale.network_scale(Path("elsewhere.dat"), dlib.checksum, runners.DLIB)
+    assert cached.by_cover == dlib.scale.by_cover
+    np.testing.assert_array_equal(cached.nuisance, dlib.scale.nuisance)
 
 
 def test_a_gallery_records_its_network(onnx_file, dlib_file, photo, tmp_path, cli):

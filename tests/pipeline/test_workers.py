@@ -141,3 +141,14 @@ def test_overlapping_reads_hide_their_own_warnings_only(recwarn):
         thread.start()
         thread.join()
     assert [str(warning.message) for warning in recwarn] == ["from elsewhere"]
+
+
+def test_the_caller_works_while_the_first_item_does(tmp_path):
+    def wait_for(path):
+        while not path.exists():
+            time.sleep(0.01)
+        return path.name
+
+    signal = tmp_path / "signal"
+    with Workers(time_limit=20) as workers:
+        assert list(workers.map(wait_for, [signal], meanwhile=signal.touch)) == ["signal"]
