@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from photo_sets import CONDITIONS, DISTORTIONS, STUDIOS, photos
+from photo_sets import CONDITIONS, DISTORTIONS, STUDIOS, UNFITTED_CONDITIONS, photos
 
 import hsface
 from hsface.acquisition.acquire import acquire
@@ -31,7 +31,7 @@ class Record:
 def photos_under_test(data, name, role):
     """All the plain ones, and each person's enrolled one under every condition."""
     plain = photos(data, name, role=role)[:: 3 if name == "pointing" else 1]
-    conditions = (*CONDITIONS, *DISTORTIONS) if name in (*STUDIOS, "rmfd") else ()
+    conditions = (*CONDITIONS, *UNFITTED_CONDITIONS, *DISTORTIONS) if name in (*STUDIOS, "rmfd") else ()
     changed = [photo for one in conditions for photo in photos(data, name, one, role) if photo.is_enrolled]
     return plain + [p for p in changed if p.condition != "red" or name not in ("orl", "yale")]
 

@@ -27,6 +27,7 @@ SETS = (*STUDIOS, "pointing", "lfw", "mfr2", "rmfd", "sunglasses")
 ENROLLED = ("1", "neutral", "normal", "open-neutral", "tilt+0_pan+0")
 SECOND = ("2", "smiling", "happy")  # under a condition, a person has only these two photographs
 CONDITIONS = ("glasses", "blur", "shadow", "sunglasses")
+UNFITTED_CONDITIONS = ("round-glasses",)  # which the texture's model and the other methods' scales never saw
 DISTORTIONS = ("half-width", "half-height", "red")
 LFW_PAIRS_FOR_TESTING = 500
 
@@ -119,13 +120,16 @@ def under_condition(cube, condition):
     except NoFaceError:
         return cube
     eye_distance = np.linalg.norm(np.subtract(*eye_centres(landmarks)))
-    picture = cube.data.astype(np.float32)
+    picture = cube.data.astype(np.float32, order="C")
     if condition == "blur":
         picture = cv2.GaussianBlur(picture, (0, 0), 0.053 * eye_distance)
     elif condition == "shadow":  # a tenth of the light on one side of the nose
         across = (np.arange(picture.shape[1]) - landmarks[NOSE_TIP, 0]) / (0.08 * eye_distance)
         picture *= (0.55 + 0.45 * np.tanh(across / 2))[:, None] ** (1 / 2.2)
         picture += np.random.default_rng(0).normal(0, 1, picture.shape)
+    elif condition == "round-glasses":
+        for centre in eye_centres(landmarks).astype(int).tolist():
+            cv2.circle(picture, centre, int(0.36 * eye_distance), (20,) * 3, max(int(eye_distance / 12), 1))
     else:
         picture += _glasses(picture.shape, landmarks, eye_distance, condition == "sunglasses") * (
             15 - picture

@@ -136,13 +136,21 @@ def test_weights_in_another_file_load_and_count_in_the_checksum(random_network, 
 def test_distances_are_the_publishers_metric_with_and_without_the_nuisance(metric, rng):
     nuisance = np.linalg.qr(rng.normal(size=(16, 2)))[0].T
     rows, (seen, painted) = rng.normal(1, 1, (5, 3, 16)), rng.normal(1, 1, (2, 16))
-    enrolled = embeddings.EnrolledEmbeddings(rows, nuisance, by_cosine=metric is cosine)
+    nobody_in_frames = embeddings.Nuisance(nuisance, 100)
+    enrolled = embeddings.EnrolledEmbeddings(rows, nobody_in_frames, by_cosine=metric is cosine)
     for index, basis in enumerate([null_space(nuisance), np.eye(16)]):
         distances = {c: enrolled.distances(np.array([seen, painted]), c)[index] for c in ("open", "mask")}
         for capture, (bare, masked, _) in enumerate(rows @ basis):
             pairs = [metric(seen @ basis, masked), metric(painted @ basis, bare)]
             assert distances["open"][capture] == pytest.approx(metric(seen @ basis, bare), rel=1e-5)
             assert distances["mask"][capture] == pytest.approx(np.mean(pairs), rel=1e-5)
+
+
+def test_frames_cost_only_where_both_faces_have_them():
+    rows = np.array([[[1.0, 0, 1]] * 3, [[-1, 0, 1]] * 3])
+    enrolled = embeddings.EnrolledEmbeddings(rows, embeddings.Nuisance(np.eye(3)[:2], 0), by_cosine=True)
+    for frames, expected in ((0.2, [1.5 * 0.2, 0]), (-0.2, [0, 0])):
+        assert enrolled.distances(np.array([[frames, 0, 1]] * 2), "open")[0] == pytest.approx(expected)
 
 
 def test_real_side_light_brings_strangers_less_close_without_the_nuisance(shared, onnx_file):
@@ -182,7 +190,7 @@ def test_a_network_is_measured_once_and_cached_by_its_checksum(dlib_file, monkey
     monkeypatch.setattr(network_scale, "measure", None)
     cached = network_scale.network_scale(Path("elsewhere.dat"), dlib.checksum, runners.DLIB)
     assert cached.by_cover == dlib.scale.by_cover
-    np.testing.assert_array_equal(cached.nuisance, dlib.scale.nuisance)
+    np.testing.assert_equal(cached.nuisance, dlib.scale.nuisance)
 
 
 def test_a_gallery_records_its_network(onnx_file, dlib_file, photo, tmp_path, cli):

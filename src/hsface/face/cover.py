@@ -53,7 +53,7 @@ def judge(grey_chip: np.ndarray, landmarks: np.ndarray, presence: float) -> Logi
             windows[::stride, ::stride].transpose(0, 1, 3, 4, 2), weights[f"kernels{layer}"], 3
         )
         planes = np.maximum(planes + weights[f"biases{layer}"], 0)
-    features = np.append(planes, presence_feature(np.float32(presence)))
+    features = np.append(planes, presence_feature(np.array(presence, np.float32)))
     return Logits(*(weights["output"] @ features + weights["output_biases"]).tolist())
 
 
@@ -69,7 +69,7 @@ def view_of(grey_chip: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return np.log(np.clip(small, 0, 4) + 0.15) + 0.2
 
 
-def presence_feature(presence: np.ndarray | np.float32) -> np.ndarray:
+def presence_feature(presence: np.ndarray) -> np.ndarray:
     return np.clip(presence, -10, 20) / 5 - 1
 
 

@@ -44,9 +44,9 @@ class Distances:
 
 @dataclass(frozen=True, eq=False)
 class NetworkScale:
-    """The directions that are left out of a network's embeddings, and the distances that remain under each cover."""
+    """What is discounted in a network's embeddings, and the distances that remain under each cover."""
 
-    nuisance: np.ndarray
+    nuisance: embeddings.Nuisance
     by_cover: dict[Cover, Distances]
 
 
@@ -55,16 +55,16 @@ def network_scale(path: Path, checksum: str, convention: str) -> NetworkScale:
     name = f"{checksum}-{convention.replace(':', '_')}-{_REVISION}"
     with suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads(_cache_file(name).read_bytes())
-        return NetworkScale(
-            np.array(stored["nuisance"]), {cover: Distances(**stored[cover]) for cover in COVERS}
-        )
+        nuisance = embeddings.Nuisance(np.array(stored["directions"]), stored["without_frames"])
+        return NetworkScale(nuisance, {cover: Distances(**stored[cover]) for cover in COVERS})
     embed = partial(run_network, path, checksum, convention)
     embed(_sample_portraits(_ENROLLED)[0][0])  # a file that is no network ends here
     logging.getLogger(__name__).warning("Measuring %s on the sample faces (once) ...", path.name)
     with one_thread():
         scale = measure(embed, by_cosine=convention != DLIB)
     by_cover: dict[str, object] = {cover: asdict(distances) for cover, distances in scale.by_cover.items()}
-    _store(name, {"nuisance": scale.nuisance.tolist(), **by_cover})
+    directions, without_frames = scale.nuisance
+    _store(name, {"directions": directions.tolist(), "without_frames": without_frames, **by_cover})
     return scale
 
 
@@ -72,7 +72,7 @@ def measure(embed: embeddings.Embed, *, by_cosine: bool) -> NetworkScale:
     """Enrol open faces, and probe with others that wear each cover."""
     (references, owners), (portraits, people) = _sample_portraits(_ENROLLED), _sample_portraits(_PROBED)
     rows = np.array([embeddings.of_enrolled(embed, portrait) for portrait in references])
-    nuisance = embeddings.nuisance_directions(embed, references)
+    nuisance = embeddings.measure_nuisance(embed, references, by_cosine=by_cosine)
     enrolled, same = (
         embeddings.EnrolledEmbeddings(rows, nuisance, by_cosine=by_cosine),
         people[:, None] == owners,
