@@ -37,7 +37,7 @@ def simulated_cube(person="s5", number=1, **camera):
 
 
 def show(what, ours, peer_name, peer):
-    ratio = f"{peer / ours:,.1f} times faster" if ours < peer else f"{ours / peer:.2f} times as long"
+    ratio = f"{peer / ours:,.1f} times faster" if 2 * ours < peer else f"{ours / peer:.2f} times as long"
     print(f"{what}: {1000 * ours:,.0f} ms; {peer_name}: {1000 * peer:,.0f} ms; {ratio}", flush=True)
 
 
