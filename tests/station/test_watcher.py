@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import cv2
 import numpy as np
@@ -14,7 +15,11 @@ import pytest
 import hsface
 from hsface.io import write
 from hsface.station.arrivals import PATIENCE_SECONDS, PAUSE_SECONDS, Arrivals
+from hsface.station.folder_source import FolderSource
+from hsface.station.journal import Journal
+from hsface.station.live import Live
 from hsface.station.pool import GalleryPool
+from hsface.station.tasks import Policy
 from hsface.station.watcher import watch
 
 
@@ -59,6 +64,28 @@ class Camera:
 @pytest.fixture
 def camera(tmp_path, pool):
     return Camera(tmp_path, pool)
+
+
+def test_a_capture_of_two_files_is_the_present_one_however_soon_it_is_answered(gallery, pool, envi, tmp_path):
+    live = Live([str(tmp_path)], Journal(None))
+    source = FolderSource(tmp_path, gallery.path, pool, live, Policy())
+    # The answer is there before the watcher looks again.
+    source._waiting.put = lambda arrival: (
+        arrival and live.add({"name": "Ada", "candidates": []}, *arrival[1:3])
+    )
+
+    def wait_until(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    with source:
+        wait_until(lambda: live.problem is None)
+        for name, content in zip(("x.hdr", "x.raw"), envi, strict=True):
+            (tmp_path / name).write_bytes(content)
+        wait_until(lambda: live.report(["Ada"], None)["answers"])
+        assert live.report(["Ada"], None)["present"] is not None
 
 
 def test_a_header_before_its_data_is_answered_once(camera, envi):

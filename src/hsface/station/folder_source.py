@@ -58,6 +58,8 @@ class FolderSource:
                 for arrival in watch(
                     self._arrivals, self._stop, self._started, self._tick, self._answered_until
                 ):
+                    # Its later files had counted as a newer visitor, and its answer may come before the next tick.
+                    self._live.begin(self._label, self._arrivals.latest_order())
                     self._waiting.put(arrival)
             except HsfaceError as error:
                 if str(error) != self._live.problems[self._label]:
