@@ -22,6 +22,7 @@ from scipy.spatial.distance import cosine, euclidean
 import hsface
 from hsface import Gallery, HsfaceError
 from hsface.acquisition.acquire import acquire
+from hsface.classifiers.nearest import People
 from hsface.downloads import cache_folder
 from hsface.face.landmarks import eye_centres
 from hsface.methods.fusion import embeddings, network, network_scale, runners, sface
@@ -220,6 +221,18 @@ def test_only_a_covered_probe_costs_a_second_pass(onnx_file, cube, people, tmp_p
     for cover, n_passes in (({}, 1), ({"mask": True}, 2), ({"glasses": True}, 2)):
         passes.clear()
         assert (gallery.identify(cube(people[0], 2, **cover)).name, len(passes)) == (people[0], n_passes)
+
+
+def test_under_both_covers_texture_outranks_a_mistaken_network(onnx_file, cube, people):
+    method = hsface.Fusion(embedder=onnx_file).resolved()
+    faces = [acquire(cube(person, 1)) for person in people]
+    enrolled = method.stack_enrolled(
+        [method.for_enrolment(method.extract_face(face), face) for face in faces]
+    )
+    matcher = method.matcher(enrolled, People(np.arange(len(people))))
+    probes = [method.extract(cube(person, 3, mask=True, glasses=True)) for person in people]
+    misled = [{**probe, "embedding": probes[n - 1]["embedding"]} for n, probe in enumerate(probes)]
+    assert [matcher(probe).scores.argmax() for probe in misled] == list(range(len(people)))
 
 
 def test_it_is_never_laxer_than_the_networks_publisher(dlib_file, photo, tmp_path, monkeypatch):

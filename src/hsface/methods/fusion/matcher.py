@@ -51,7 +51,8 @@ _SPECTRA_WEIGHT = 0.35  # against the texture of a whole face, which counts for 
 _TEXTURE_SHARE = {"open": 0.25, "mask": 0.5, "glasses": 0.55, "both": 0.75}
 # Of texture and network among strangers. On open faces it is that of the look-alikes who come nearest to a match.
 _CUE_CORRELATION = {"open": 0.8, "mask": 0.3, "glasses": 0.4, "both": 0.3}
-_COVERED_NETWORK_DOUBT = 1.5  # in ranking, where its noise under a cover would drown what texture knows
+# In ranking, where its noise under a cover would drown what texture knows.
+_COVERED_NETWORK_DOUBT = {"mask": 1.5, "glasses": 1.5, "both": 3.0}
 _SHARP_BLUR, _FULL_BLUR = 1.6, 2.6  # in pixels of the chip
 _NETWORK_BLUR_ALLOWANCE = 0.5
 _MOUTH_BLOCKS, _EYE_BLOCKS = (7, [2, 3, 4]), (4, [1, 2, 4, 5])  # a row of the texture's grid, and its columns
@@ -142,7 +143,7 @@ class FusionVerifier:
         is_beyond = (whole_distances > network.max_distance) & (~is_fused | (cover == "open"))
         margins_needed = np.where(is_beyond, np.inf, margin)
         evidence = Evidence(z, margins_needed, _NETWORK_COHORT_MARGINS[cover], cues, _NETWORK_MAX_TRIALS)
-        return evidence, z if cover == "open" else np.maximum(fused, own - _COVERED_NETWORK_DOUBT)
+        return evidence, z if cover == "open" else np.maximum(fused, own - _COVERED_NETWORK_DOUBT[cover])
 
 
 def enrolled_covers(weights: np.ndarray) -> np.ndarray:
