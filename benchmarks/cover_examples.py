@@ -36,19 +36,18 @@ COPIES = {"drawn": 2, "open": 3, "open, of a covered set": 10, "covered": 8, "no
 
 @dataclass(frozen=True)
 class Example:
-    """`covers` is None for what is no face. `kind` is a key of COPIES. `source` is the person, or the picture."""
+    """`covers` is None for what is no face. `kind` is a key of COPIES."""
 
     chip: np.ndarray
     landmarks: np.ndarray
     presence: float
     covers: Covers | None
     kind: str
-    source: str
 
     @classmethod
-    def of(cls, picture, face, covers, kind, source):
+    def of(cls, picture, face, covers, kind):
         chip, *mesh = grey_chip(picture, face.landmarks)
-        return cls(np.uint8(255 * chip), *mesh, covers, kind, source)
+        return cls(np.uint8(255 * chip), *mesh, covers, kind)
 
 
 def central_face(picture):
@@ -78,16 +77,17 @@ def examples_of_photo(job):
     if photo.covers != Covers():  # under a cover, each look at the picture fits the mesh a little differently
         kind = "covered"
         faces += [other for other in candidates(picture) if is_same_place(face, other)][-2:]
-    found = [Example.of(picture, one, photo.covers, kind, photo.person) for one in faces]
+    found = [Example.of(picture, one, photo.covers, kind) for one in faces]
     for _ in range(DRAWINGS_A_PHOTOGRAPH):
         # The red channel alone is the nearest thing to infrared: pale lips, and smooth skin.
         channels = np.atleast_3d(picture)
         grey = channels[..., 0] if rng.random() < 0.4 else channels.mean(axis=2)
-        canvas = Canvas(grey, face.landmarks, rng, next(crops(rng.choice(PATTERNS), 1, rng)).mean(axis=2))
+        pattern = np.atleast_3d(next(crops(rng.choice(PATTERNS), 1, rng))).mean(axis=2)
+        canvas = Canvas(grey, face.landmarks, rng, pattern)
         covers = draw(canvas, photo.covers, rng)
         changed = np.clip(canvas.grey, 0, 1)
         if again := central_face(changed):
-            found.append(Example.of(changed, again, covers, "drawn", photo.person))
+            found.append(Example.of(changed, again, covers, "drawn"))
     return found
 
 
@@ -120,30 +120,29 @@ def crops(scene, count, rng):
             picture[top : top + side, left : left + side], (160, 160), interpolation=cv2.INTER_AREA
         )
         part = np.rot90(part, rng.integers(4)) / max(part.max(), 1e-6)
-        yield np.atleast_3d(np.ascontiguousarray(1 - part if rng.random() < 0.3 else part).clip(0, 1))
+        yield np.ascontiguousarray(1 - part if rng.random() < 0.3 else part).clip(0, 1)
 
 
-def examples_of_nothing(picture, source):
-    picture = picture[..., 0] if picture.shape[2:] == (1,) else picture
+def examples_of_nothing(picture):
     faces = (locate(picture, "cropped"), *candidates(picture))
-    return [Example.of(picture, face, None, "nothing", source) for face in faces]
+    return [Example.of(picture, face, None, "nothing") for face in faces]
 
 
 def examples_of_scene(job):
     seed, scene = job
     pictures = crops(scene, CROPS_A_SCENE, np.random.default_rng(seed))
-    return [example for picture in pictures for example in examples_of_nothing(picture, scene)]
+    return [example for picture in pictures for example in examples_of_nothing(picture)]
 
 
 def examples_of_shapes(seed):
-    return examples_of_nothing(shapes(np.random.default_rng(seed)), f"shapes {seed}")
+    return examples_of_nothing(shapes(np.random.default_rng(seed)))
 
 
 def examples_of_surroundings(photo):
     """What lies below the face in a web photograph, and beside it. Whatever the mesh likes may be a bystander."""
     picture = picture_of(photo.read())
     parts = (picture[195:, 60:190], picture[40:140, :70], picture[110:210, 180:])
-    found = [one for part in parts for one in examples_of_nothing(cv2.resize(part, (180, 180)), photo.person)]
+    found = [one for part in parts for one in examples_of_nothing(cv2.resize(part, (180, 180)))]
     return found if max(example.presence for example in found) < 3 else []
 
 

@@ -39,6 +39,8 @@ class AlignedFace:
         One row a region.
     visible : ndarray of bool, of shape (36,)
         The regions that are inside the frame and uncovered.
+    logits : Logits
+        What the judge of covers makes of the chip.
     """
 
     chip: Chip
@@ -47,6 +49,7 @@ class AlignedFace:
     labels: np.ndarray
     spectra: Spectra
     visible: np.ndarray
+    logits: cover.Logits
 
     @property
     def visible_share(self) -> float:
@@ -78,15 +81,14 @@ def align(cube: Cube, face: Face, *, register: bool = True, find_covers: bool = 
     spectra = region_spectra(chip, labels, cube.bad_bands)
     wavelengths = None if cube.wavelengths is None else as_wavelengths(cube.wavelengths)
     grey = tone_map(chip.image)
-    visible = spectra.seen
+    logits, visible = cover.judge(grey, chip.landmarks, chip.presence), spectra.seen
     if find_covers:
-        covers = cover.judge(grey, chip.landmarks, chip.presence).covers
         # Three colours take a fringe, a beard or a shadow for cloth, so a photograph has only the judge's word.
         if cube.is_photograph:
-            visible = visible & ~hidden_by(covers)
+            visible = visible & ~hidden_by(logits.covers)
         else:
-            visible = visible & ~covered_in_cube(spectra, wavelengths, covers, chip.presence)
-    return AlignedFace(chip, grey, cube.wavelengths, labels, spectra, visible)
+            visible = visible & ~covered_in_cube(spectra, wavelengths, logits.covers, chip.presence)
+    return AlignedFace(chip, grey, cube.wavelengths, labels, spectra, visible, logits)
 
 
 def edge_blur(grey_chip: np.ndarray) -> float:

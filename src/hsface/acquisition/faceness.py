@@ -3,7 +3,6 @@
 import numpy as np
 
 from hsface.acquisition.aligned import AlignedFace
-from hsface.face.cover import judge
 
 # The less sure the mesh is, the surer the judge must be. At 1, it passed 96 % of real masks and 1 % of things that it
 # was not fitted on.
@@ -11,6 +10,5 @@ _PRESENCES, _NEEDED_LOGITS = (0, 6, 12), (1, 0, -10)
 
 
 def is_face(aligned: AlignedFace) -> bool:
-    chip = aligned.chip
-    needed = np.interp(chip.presence, _PRESENCES, _NEEDED_LOGITS, right=-np.inf)
-    return bool(needed == -np.inf or judge(aligned.grey, chip.landmarks, chip.presence).face > needed)
+    needed = np.interp(aligned.chip.presence, _PRESENCES, _NEEDED_LOGITS, right=-np.inf)
+    return bool(needed == -np.inf or aligned.logits.face > needed)

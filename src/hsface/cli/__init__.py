@@ -50,7 +50,7 @@ _COMMANDS = {
 
 
 def _app(arguments: list[str]) -> typer.Typer:
-    """With only the command that is asked for, since building them all takes longer than identifying a face."""
+    """With only the command that is asked for, since importing and building the others would delay it."""
     app = typer.Typer(
         help="Face recognition from hyperspectral cubes. To see it work: hsface demo",
         callback=_top,

@@ -120,7 +120,7 @@ class FusionVerifier:
         texture: np.ndarray,
         blurriness: float,
     ) -> tuple[Evidence, np.ndarray]:
-        """The network leads. Unlike texture or spectra take nothing from it, since they fail on another day."""
+        """The network leads. Texture or spectra that differ take nothing from it: they fail on another day."""
         cover, margins = COVERS[probe["cover"]], DLIB_MARGINS if network.is_dlib else ONNX_MARGINS
         distances, whole_distances = self.embeddings.distances(probe["embedding"], cover)
         own = np.nan_to_num(network.scale.by_cover[cover].z(distances)) - self._allowance(margins, probe)
