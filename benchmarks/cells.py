@@ -10,6 +10,7 @@ import numpy as np
 from hsface.classifiers.nearest import People
 from hsface.decision.rule import OperatingPoint, standing_of
 from hsface.methods.comparison import Evidence
+from hsface.methods.fusion.matcher import FusionVerifier
 
 SIZES = (1, 2, 5, 13, 30, 100, 500)
 DRAWS = 40
@@ -20,6 +21,7 @@ MIN_EXCESS = 1.5  # over the margin; no lower z can match, even with the margin 
 class Table:
     """Arrays of shape (probes, enrolled). `same_photo` pairs are never counted as right matches."""
 
+    rank_z: np.ndarray
     z: np.ndarray
     margin: np.ndarray
     cohort_margin: np.ndarray
@@ -31,8 +33,15 @@ class Table:
     def of(cls, verifier, probes, enrolled_photos):
         """`probes` maps each photograph to its template, or to None if it could not be used."""
         nothing = Evidence(np.full(len(enrolled_photos), -np.inf), np.inf, 0)
-        rows = [nothing if template is None else verifier(template) for template in probes.values()]
+        rows, rank_z = zip(
+            *(
+                (nothing, nothing.z) if template is None else _compared(verifier, template)
+                for template in probes.values()
+            ),
+            strict=True,
+        )
         return cls(
+            np.array(rank_z, float),
             *(
                 np.array([np.broadcast_to(getattr(row, key), row.z.shape) for row in rows], float)
                 for key in ("z", "margin", "cohort_margin")
@@ -40,6 +49,14 @@ class Table:
             np.array([row.max_trials for row in rows]),
             *(_equal(probes, enrolled_photos, key) for key in ("person", "path")),
         )
+
+
+def _compared(verifier, template):
+    """The evidence, and the z that ranks. They differ for fusion under a cover."""
+    if isinstance(verifier, FusionVerifier):
+        return verifier.compare(template)[:2]
+    evidence = verifier(template)
+    return evidence, evidence.z
 
 
 def _equal(probes, enrolled, key):
@@ -72,7 +89,7 @@ def slack(table, drawn, is_search):
     before the match is lost: negative if it would have to fall, and -inf if another condition fails."""
     people, point = People(np.arange(drawn.shape[1])), OperatingPoint()
     z = table.z[:, drawn]
-    best, slacks = z.argmax(axis=2), np.full(z.shape[:2], -np.inf)
+    best, slacks = table.rank_z[:, drawn].argmax(axis=2), np.full(z.shape[:2], -np.inf)
     best_columns = np.take_along_axis(drawn, best.T, axis=1).T
     with np.errstate(invalid="ignore"):
         excess = np.take_along_axis(table.z - table.margin, best_columns, axis=1)

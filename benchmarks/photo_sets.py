@@ -27,7 +27,8 @@ SETS = (*STUDIOS, "pointing", "lfw", "mfr2", "rmfd", "sunglasses")
 ENROLLED = ("1", "neutral", "normal", "open-neutral", "tilt+0_pan+0")
 SECOND = ("2", "smiling", "happy")  # under a condition, a person has only these two photographs
 CONDITIONS = ("glasses", "blur", "shadow", "sunglasses")
-UNFITTED_CONDITIONS = ("round-glasses",)  # which the texture's model and the other methods' scales never saw
+# The texture's model and the other methods' scales never saw these. No network is measured with half rims either.
+UNFITTED_CONDITIONS = ("round-glasses", "half-rims")
 DISTORTIONS = ("half-width", "half-height", "red")
 LFW_PAIRS_FOR_TESTING = 500
 
@@ -130,6 +131,11 @@ def under_condition(cube, condition):
     elif condition == "round-glasses":
         for centre in eye_centres(landmarks).astype(int).tolist():
             cv2.circle(picture, centre, int(0.36 * eye_distance), (20,) * 3, max(int(eye_distance / 12), 1))
+    elif condition == "half-rims":  # a heavy bar along the brows, and a wire below
+        for centre in eye_centres(landmarks).astype(int).tolist():
+            axes = int(0.45 * eye_distance), int(0.26 * eye_distance)
+            for start, thickness in ((180, eye_distance / 9), (0, eye_distance / 45)):
+                cv2.ellipse(picture, centre, axes, 0, start, start + 180, (20,) * 3, max(int(thickness), 1))
     else:
         picture += _glasses(picture.shape, landmarks, eye_distance, condition == "sunglasses") * (
             15 - picture
