@@ -1,6 +1,7 @@
 """A small, seeded form of benchmarks/open_set.py, through the recogniser that galleries use."""
 
 from contextlib import suppress
+from functools import partial
 
 import cv2
 import numpy as np
@@ -109,22 +110,33 @@ def test_one_populations_strangers_and_real_masks(shared, onnx_file):
         *((n, path) for n, own in enumerate(folders) for path in own.glob("mask*")), strict=True
     )
     names = matched(method, enrolled, extract([method], masked)[0])
-    assert np.mean(np.equal(names, owners)) >= 0.4  # 0 without a network
+    assert np.mean(np.equal(names, owners)) >= 0.45  # 0 without a network
     assert all(name in (owner, None) for name, owner in zip(names, owners, strict=True))
+
+
+def test_a_mask_that_is_taken_for_an_open_face_lets_no_stranger_in(shared, onnx_file):
+    method = hsface.Fusion(embedder=onnx_file, face="largest").resolved()
+    paths = [path for own in sorted(shared.glob("rmfd/p*"))[1::2] for path in sorted(own.glob("mask*"))[:1]]
+    found, missed = extract([method, method.with_settings({"cover": False})], paths)
+    found, missed = zip(*(p for p in zip(found, missed, strict=True) if p[0].template), strict=True)
+    assert len(found) >= 50
+    galleries = [(found[n : n + 2], missed[:n] + missed[n + 2 :]) for n in range(0, 50, 2)]
+    assert stranger_rate(method, galleries) <= 0.01
 
 
 def test_strangers_of_one_population_in_the_same_frames_or_stretched(shared, onnx_file):
     method = hsface.Fusion(embedder=onnx_file, face="largest").resolved()
     paths = [min(folder.glob("open*")) for folder in sorted(shared.glob("rmfd/p*"))[1::2]]
 
-    def in_frames(picture):
+    def in_frames(radius, picture):
         eyes = eye_centres(acquire(Cube(picture), "largest").face.landmarks)[:, :2]
         size = np.linalg.norm(eyes[1] - eyes[0])
         for centre in eyes.astype(int).tolist():
-            cv2.circle(picture, centre, int(0.42 * size), (20, 20, 20), max(int(size / 12), 1))
+            cv2.circle(picture, centre, int(radius * size), (20, 20, 20), max(int(size / 12), 1))
         return picture
 
-    for change in (in_frames, lambda picture: cv2.resize(picture, None, fx=0.5, fy=1)):
+    half_width = partial(cv2.resize, dsize=None, fx=0.5, fy=1)
+    for change in (partial(in_frames, 0.36), partial(in_frames, 0.42), half_width):
         cubes = []
         for path in paths:
             with suppress(NoFaceError):

@@ -16,7 +16,6 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from scipy.linalg import null_space
 from scipy.spatial.distance import cosine, euclidean
 
 import hsface
@@ -134,38 +133,55 @@ def test_weights_in_another_file_load_and_count_in_the_checksum(random_network, 
 
 
 @pytest.mark.parametrize("metric", [cosine, euclidean])
-def test_distances_are_the_publishers_metric_with_and_without_the_nuisance(metric, rng):
-    nuisance = np.linalg.qr(rng.normal(size=(16, 2)))[0].T
+def test_distances_are_the_publishers_metric(metric, rng):
     rows, (seen, painted) = rng.normal(1, 1, (5, 3, 16)), rng.normal(1, 1, (2, 16))
-    nobody_in_frames = embeddings.Nuisance(nuisance, 100)
-    enrolled = embeddings.EnrolledEmbeddings(rows, nobody_in_frames, by_cosine=metric is cosine)
-    for index, basis in enumerate([null_space(nuisance), np.eye(16)]):
-        distances = {c: enrolled.distances(np.array([seen, painted]), c)[index] for c in ("open", "mask")}
-        for capture, (bare, masked, _) in enumerate(rows @ basis):
-            pairs = [metric(seen @ basis, masked), metric(painted @ basis, bare)]
-            assert distances["open"][capture] == pytest.approx(metric(seen @ basis, bare), rel=1e-5)
-            assert distances["mask"][capture] == pytest.approx(np.mean(pairs), rel=1e-5)
+    nuisance = embeddings.Nuisance(np.eye(16)[:3], np.zeros(3))
+    enrolled = embeddings.EnrolledEmbeddings(rows, nuisance, by_cosine=metric is cosine)
+    distances = {c: enrolled.distances(np.array([seen, painted]), c)[1] for c in ("open", "mask")}
+    for capture, (bare, masked, _) in enumerate(rows):
+        assert distances["open"][capture] == pytest.approx(metric(seen, bare))
+        assert distances["mask"][capture] == pytest.approx((metric(seen, masked) + metric(painted, bare)) / 2)
 
 
-def test_frames_cost_only_where_both_faces_have_them():
-    rows = np.array([[[1.0, 0, 1]] * 3, [[-1, 0, 1]] * 3])
-    enrolled = embeddings.EnrolledEmbeddings(rows, embeddings.Nuisance(np.eye(3)[:2], 0), by_cosine=True)
-    for frames, expected in ((0.2, [1.5 * 0.2, 0]), (-0.2, [0, 0])):
-        assert enrolled.distances(np.array([[frames, 0, 1]] * 2), "open")[0] == pytest.approx(expected)
+def test_only_frames_of_a_kind_that_both_faces_wear_count_against_them():
+    wide, small, between = (0.6, 0, 0.8), (0, 0.6, 0.8), (0.8, 0.6, 0)
+    rows = np.array([[face] * 3 for face in (wide, small, between, np.negative(between))])
+    nuisance = embeddings.Nuisance(np.eye(3)[:2], np.zeros(2))
+    enrolled = embeddings.EnrolledEmbeddings(rows, nuisance, by_cosine=True)
+    for probe, shared in ((wide, [0.36, 0, 0.48, 0]), (between, [0.48, 0.36, 0.64, 0])):
+        discounted, whole = enrolled.distances(np.array([probe] * 2), "open")
+        assert discounted - whole == pytest.approx(0.75 * np.array(shared))
 
 
-def test_real_side_light_brings_strangers_less_close_without_the_nuisance(shared, onnx_file):
-    net, stems = load_network(onnx_file), ("normal", "leftlight")
-    closeness = {}
-    for stem in stems:
-        portraits = [
-            acquire(hsface.read(path)).portrait for path in sorted(shared.glob(f"yale/*/{stem}.png"))
-        ]
-        rows = np.array([[net.embed(portrait)] * 3 for portrait in portraits])
-        enrolled = embeddings.EnrolledEmbeddings(rows, net.scale.nuisance, by_cosine=True)
-        closeness[stem] = 1 - np.mean([enrolled.distances(own[:2], "open") for own in rows], axis=(0, 2))
-    projected, whole = closeness["leftlight"] - closeness["normal"]
-    assert projected < 0.7 * whole
+def squeezed(photograph, across, down):
+    picture = cv2.resize(photograph.data, None, fx=3 * across, fy=3 * down, interpolation=cv2.INTER_CUBIC)
+    return hsface.Cube(picture)
+
+
+@pytest.mark.parametrize(("across", "down"), [(1, 0.6), (0.55, 1)])
+def test_the_network_sees_a_stretched_face_in_proportion(across, down, onnx_file, photo, people, monkeypatch):
+    method = hsface.Fusion(embedder=onnx_file).resolved()
+    plain = [method.extract(photo(person, 1))["embedding"][0] for person in people]
+
+    def distance_to_own():
+        stretched = [method.extract(squeezed(photo(p, 3), across, down))["embedding"][0] for p in people]
+        return np.mean(list(map(cosine, plain, stretched)))
+
+    corrected = distance_to_own()
+    monkeypatch.setattr("hsface.methods.fusion.method.in_proportion", lambda portrait: portrait)
+    assert corrected < 0.9 * distance_to_own()
+
+
+def test_a_rebuild_without_sources_brings_stretched_faces_into_proportion(
+    onnx_file, photo, tmp_path, monkeypatch
+):
+    gallery = Gallery(tmp_path / "old", settings={"embedder": onnx_file})
+    with monkeypatch.context() as as_before:
+        as_before.setattr("hsface.methods.fusion.method.in_proportion", lambda portrait: portrait)
+        gallery.enroll(squeezed(photo("s5", 1), 1, 0.6), "s5")
+    gallery.rebuild(tmp_path / "new")
+    assert gallery.identify(photo("s5", 2)).status == "unknown"
+    assert Gallery(tmp_path / "new").identify(photo("s5", 2)).name == "s5"
 
 
 def test_a_network_that_cannot_tell_people_apart_is_refused(random_network, photo, tmp_path):

@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from hsface.acquisition.portrait import Portrait
-from hsface.methods.fusion.paint import ENROLLED_COVERS, Cover, in_frames, mirrored, painted, side_lit
+from hsface.classifiers.nearest import unit
+from hsface.methods.fusion.paint import (
+    ENROLLED_COVERS,
+    Cover,
+    in_round_frames,
+    in_wide_frames,
+    mirrored,
+    painted,
+)
 
 Embed = Callable[[Portrait], np.ndarray]
 
@@ -19,9 +27,9 @@ _PAIRS: dict[Cover, list[tuple[int, int]]] = {
     "glasses": [(_AS_SEEN, _GLASSES), (_PAINTED, _OPEN)],
     "both": [(_AS_SEEN, _OPEN), (_AS_SEEN, _MASK), (_AS_SEEN, _GLASSES)],
 }
-# Real frames move a face in more ways than the one direction holds, so what two faces share along it counts against
-# them. Chosen on the people for fitting (benchmarks/open_set.py --fit).
-_SHARED_FRAMES_COST = 1.5
+# This much of what shared frames add to two embeddings' product is taken off. To project their directions out
+# would also take what tells people apart. Chosen on the people for fitting (benchmarks/open_set.py --fit).
+_SHARED_FRAMES_COST = 0.75
 
 
 def of_probe(embed: Embed, portrait: Portrait, cover: Cover) -> np.ndarray:
@@ -45,30 +53,33 @@ def as_probe(enrolled: np.ndarray, cover: Cover) -> np.ndarray:
 
 
 class Nuisance(NamedTuple):
-    """How conditions move every face's embedding alike, and so bring strangers together.
+    """How heavy glasses, wide ones and round ones, move every face's embedding alike, and bring strangers together.
 
     Attributes
     ----------
-    directions : ndarray of shape (2, values)
-        Orthonormal. Heavy frames move a face along the first, and side light within the two.
-    without_frames : float
-        Where along the first an average face lies.
+    directions : ndarray of shape (kinds, values)
+        Of unit length.
+    origins : ndarray of shape (kinds,)
+        Where along them an average face lies.
     """
 
     directions: np.ndarray
-    without_frames: float
+    origins: np.ndarray
+
+    def strengths(self, vectors: np.ndarray) -> np.ndarray:
+        """How far each vector lies towards each kind of frames."""
+        return np.maximum(vectors @ self.directions.T.astype(vectors.dtype) - self.origins, 0)
 
 
 def measure_nuisance(embed: Embed, portraits: Sequence[Portrait], *, by_cosine: bool) -> Nuisance:
     plain = np.mean([embed(portrait) for portrait in portraits], axis=0)
-    shifts = [
-        np.mean([embed(changed) for portrait in portraits for changed in change(portrait)], axis=0) - plain
-        for change in (in_frames, side_lit)
+    changed = [
+        np.mean([embed(variant) for portrait in portraits for variant in change(portrait)], axis=0)
+        for change in (in_wide_frames, in_round_frames)
     ]
-    basis, lengths = np.linalg.qr(np.nan_to_num(shifts).T)
-    directions = (basis * np.copysign(1, np.diag(lengths))).T
+    directions = unit(np.nan_to_num(changed - plain))
     # A cosine's embeddings lie around zero, which is surer than the mean of a few people.
-    return Nuisance(directions, 0.0 if by_cosine else float(directions[0] @ plain))
+    return Nuisance(directions, np.zeros(len(directions)) if by_cosine else directions @ plain)
 
 
 class EnrolledEmbeddings:
@@ -80,29 +91,21 @@ class EnrolledEmbeddings:
     def __init__(self, embeddings: np.ndarray, nuisance: Nuisance, *, by_cosine: bool) -> None:
         self.rows, self.by_cosine = np.ascontiguousarray(embeddings.swapaxes(0, 1)), by_cosine
         self.squares = np.einsum("cnv,cnv->cn", self.rows, self.rows)
-        self.directions, self.without_frames = nuisance.directions.astype(np.float32), nuisance.without_frames
-        self.nuisance_parts = self.rows @ self.directions.T
+        self.nuisance, self.strengths = nuisance, nuisance.strengths(self.rows)
 
     def distances(self, probe: np.ndarray, cover: Cover) -> tuple[np.ndarray, np.ndarray]:
         """To each capture, the mean over the pairs that it has: with the nuisance discounted, and as it is."""
-        frames_cost = _SHARED_FRAMES_COST if cover in ("open", "mask") else 0
-        pairs = np.array([self._distances(probe[own], row, frames_cost) for own, row in _PAIRS[cover]])
+        # Dark glasses, real or painted, would pass for frames.
+        cost = _SHARED_FRAMES_COST if cover in ("open", "mask") else 0
+        pairs = np.array([self._distances(probe[own], row, cost) for own, row in _PAIRS[cover]])
         n_known = (~np.isnan(pairs)).sum(axis=0)
         discounted, whole = np.where(n_known, np.nansum(pairs, axis=0) / np.maximum(n_known, 1), np.nan)
         return discounted, whole
 
-    def _distances(self, vector: np.ndarray, row: int, frames_cost: float) -> tuple[np.ndarray, np.ndarray]:
-        products, squares, own_square = self.rows[row] @ vector, self.squares[row], vector @ vector
-        parts, own_part = self.nuisance_parts[row], self.directions @ vector
-        frames, own_frames = (np.maximum(part[..., 0] - self.without_frames, 0) for part in (parts, own_part))
-        discounted = self._distance(
-            products - parts @ own_part - frames_cost * frames * own_frames,
-            squares - (parts**2).sum(axis=1),
-            own_square - own_part @ own_part,
-        )
-        return discounted, self._distance(products, squares, own_square)
-
-    def _distance(self, products: np.ndarray, squares: np.ndarray, own_square: np.ndarray) -> np.ndarray:
+    def _distances(self, vector: np.ndarray, row: int, cost: float) -> np.ndarray:
+        shared = (self.strengths[row] * self.nuisance.strengths(vector)).max(axis=1)
+        products = self.rows[row] @ vector - np.outer((cost, 0), shared)
+        squares, own_square = self.squares[row], vector @ vector
         if self.by_cosine:
             return 1 - products / np.sqrt(np.maximum(squares * own_square, 1e-12))
         return np.sqrt(np.maximum(squares + own_square - 2 * products, 0))

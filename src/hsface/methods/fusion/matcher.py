@@ -34,10 +34,10 @@ class Margins(NamedTuple):
 
 # From `benchmarks/open_set.py --fit`, with room for what is not among those sets.
 TEXTURE_MARGINS = Margins(dict.fromkeys(COVERS, 2.5), 0.7, 3.0)
-ONNX_MARGINS = Margins({"open": 1.4, "mask": 0.0, "glasses": 1.1, "both": 1.1}, 1.6, 1.3)
-DLIB_MARGINS = Margins({"open": 1.4, "mask": 0.3, "glasses": 1.0, "both": 1.0}, 1.4, 0.8)
+ONNX_MARGINS = Margins({"open": 1.45, "mask": 0.0, "glasses": 1.1, "both": 1.1}, 1.2, 1.3)
+DLIB_MARGINS = Margins({"open": 1.6, "mask": 0.3, "glasses": 1.3, "both": 1.3}, 1.2, 0.8)
 _TEXTURE_COHORT_MARGIN = 1.0
-_NETWORK_COHORT_MARGINS: dict[Cover, float] = {"open": -0.1, "mask": 0.15, "glasses": -0.25, "both": 0.15}
+_NETWORK_COHORT_MARGINS: dict[Cover, float] = {"open": -0.05, "mask": 0.15, "glasses": -0.25, "both": 0.15}
 _NETWORK_MAX_TRIALS = 1.2
 # Two open faces of somewhat alike texture share light, glasses or a studio, which the network rewards in strangers too.
 # So each unit of the texture's z, up to a limit, is taken off the network's at this rate.

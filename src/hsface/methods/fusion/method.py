@@ -17,6 +17,7 @@ from hsface.face.landmarks import stretch_of
 from hsface.methods.base import Method
 from hsface.methods.comparison import Matcher, Template
 from hsface.methods.fusion import embeddings, texture
+from hsface.methods.fusion.frontal import in_proportion
 from hsface.methods.fusion.matcher import FusionMatcher, FusionVerifier, enrolled_covers
 from hsface.methods.fusion.network import (
     EmbedderInput,
@@ -84,7 +85,7 @@ class Fusion(Method):
             portrait = Portrait(
                 _shown(acquired.portrait.picture, face, acquired), acquired.portrait.landmarks
             )
-            template["embedding"] = embeddings.of_probe(network.embed, portrait, cover)
+            template["embedding"] = embeddings.of_probe(network.embed, _for_network(portrait, cover), cover)
         return template
 
     def for_enrolment(self, template: Template, acquired: AcquiredFace) -> Template:
@@ -93,7 +94,7 @@ class Fusion(Method):
         # From the portrait as it is, so that a rebuild gives the same.
         is_known = "embedding" in template and not _blanked_regions(acquired.aligned, acquired).any()
         as_seen = template["embedding"][0] if is_known else None
-        return {**template, "embeddings": embeddings.of_enrolled(network.embed, acquired.portrait, as_seen)}
+        return _with_embeddings(template, network, acquired.portrait, as_seen)
 
     def enrolled_part(self, template: Template) -> Template:
         return {key: array for key, array in template.items() if key not in _PROBE_ONLY}
@@ -115,18 +116,19 @@ class Fusion(Method):
         return probe
 
     def carry_over(self, stored: Template, fingerprint: str, portrait: Portrait | None) -> Template | None:
-        """Texture and spectra are kept as they are, and a portrait is all that another network needs."""
+        """Texture and spectra are kept as they are, and a portrait is all that a network needs."""
         if fingerprint.partition(",")[0] != super().fingerprint():
             return None
         kept = {key: array for key, array in stored.items() if key != "embeddings"}
         if (network := self._network()) is None:
             return kept
+        if portrait:
+            return _with_embeddings(kept, network, portrait)
         earlier = self.with_settings({"embedder_input": "as-0.2.0"})
-        if fingerprint == self.fingerprint() or (
+        is_same_network = fingerprint == self.fingerprint() or (
             fingerprint == earlier._fingerprint(network) and earlier._network() is network
-        ):
-            return stored
-        return {**kept, "embeddings": embeddings.of_enrolled(network.embed, portrait)} if portrait else None
+        )
+        return stored if is_same_network else None
 
     def likeness(self, first: Template, second: Template) -> float:
         """Between two probes, as z above the margin."""
@@ -186,6 +188,18 @@ class Fusion(Method):
     def _network(self) -> Network | None:
         embedder = default_embedder(announce=False) if self.embedder == "auto" else self.embedder
         return load_network(embedder, self.embedder_input) if embedder else None
+
+
+def _with_embeddings(
+    template: Template, network: Network, portrait: Portrait, as_seen: np.ndarray | None = None
+) -> Template:
+    portrait = _for_network(portrait, COVERS[enrolled_covers(template["weights"])])
+    return {**template, "embeddings": embeddings.of_enrolled(network.embed, portrait, as_seen)}
+
+
+def _for_network(portrait: Portrait, cover: Cover) -> Portrait:
+    """Under a mask the mesh only guesses at the chin, so a stretch cannot be told."""
+    return portrait if cover in ("mask", "both") else in_proportion(portrait)
 
 
 def _cover_of(face: AlignedFace) -> Cover:

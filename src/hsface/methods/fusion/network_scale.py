@@ -21,7 +21,7 @@ from hsface.methods.fusion.paint import COVERS, Cover, mirrored, wearing
 from hsface.methods.fusion.runners import DLIB, run_network
 from hsface.threads import one_thread
 
-_REVISION = 3  # raised when the measurement changes, so that cached ones are not used
+_REVISION = 4  # raised when the measurement changes, so that cached ones are not used
 _ENROLLED, _PROBED = (1, 7), (4, 10)  # of each sample person's ten photographs
 _RANGES_OF_0_2_0 = {"0 to 255": "rgb:0..255", "-1 to 1": "rgb:-1..1", "0 to 1": "rgb:0..1"}
 
@@ -55,7 +55,7 @@ def network_scale(path: Path, checksum: str, convention: str) -> NetworkScale:
     name = f"{checksum}-{convention.replace(':', '_')}-{_REVISION}"
     with suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads(_cache_file(name).read_bytes())
-        nuisance = embeddings.Nuisance(np.array(stored["directions"]), stored["without_frames"])
+        nuisance = embeddings.Nuisance(*(np.array(stored[name]) for name in embeddings.Nuisance._fields))
         return NetworkScale(nuisance, {cover: Distances(**stored[cover]) for cover in COVERS})
     embed = partial(run_network, path, checksum, convention)
     embed(_sample_portraits(_ENROLLED)[0][0])  # a file that is no network ends here
@@ -63,8 +63,7 @@ def network_scale(path: Path, checksum: str, convention: str) -> NetworkScale:
     with one_thread():
         scale = measure(embed, by_cosine=convention != DLIB)
     by_cover: dict[str, object] = {cover: asdict(distances) for cover, distances in scale.by_cover.items()}
-    directions, without_frames = scale.nuisance
-    _store(name, {"directions": directions.tolist(), "without_frames": without_frames, **by_cover})
+    _store(name, {field: array.tolist() for field, array in scale.nuisance._asdict().items()} | by_cover)
     return scale
 
 

@@ -59,25 +59,25 @@ def wearing(portrait: Portrait, cover: Cover) -> Portrait:
     return Portrait(picture, portrait.landmarks)
 
 
-def in_frames(portrait: Portrait) -> list[Portrait]:
-    """In clear glasses with heavy frames: round ones, and square ones."""
-    round_ones, square_ones = portrait.picture.copy(), portrait.picture.copy()
+def in_wide_frames(portrait: Portrait) -> list[Portrait]:
+    """In clear glasses with heavy frames: oval ones, and square ones."""
+    oval_ones, square_ones = portrait.picture.copy(), portrait.picture.copy()
     left, right = eye_centres(portrait.landmarks)[:, :2].round().astype(int).tolist()
     for x, y in (left, right):
-        cv2.ellipse(round_ones, (x, y + 2), (18, 13), 0, 0, 360, _BLACK, 3)
+        cv2.ellipse(oval_ones, (x, y + 2), (18, 13), 0, 0, 360, _BLACK, 3)
         cv2.rectangle(square_ones, (x - 17, y - 9), (x + 17, y + 12), _BLACK, 2)
-    for picture in (round_ones, square_ones):
+    for picture in (oval_ones, square_ones):
         cv2.line(picture, (left[0] + 18, left[1] - 2), (right[0] - 18, right[1] - 2), _BLACK, 2)
-    return [Portrait(picture, portrait.landmarks) for picture in (round_ones, square_ones)]
+    return [Portrait(picture, portrait.landmarks) for picture in (oval_ones, square_ones)]
 
 
-def side_lit(portrait: Portrait) -> list[Portrait]:
-    """With the left half in shadow, and with the right."""
-    light = np.interp(np.arange(SHAPE[1]) - BETWEEN_EYES[0], (-12, 12), (0.25, 1))[:, None]
-    return [
-        Portrait((portrait.picture * side).astype(np.uint8), portrait.landmarks)
-        for side in (light, light[::-1])
-    ]
+def in_round_frames(portrait: Portrait) -> list[Portrait]:
+    """Small ones, and large ones. They move a face another way than wide frames do."""
+    pictures = {radius: portrait.picture.copy() for radius in (14, 17)}
+    for radius, picture in pictures.items():
+        for x, y in eye_centres(portrait.landmarks)[:, :2].round().astype(int).tolist():
+            cv2.circle(picture, (x, y + 1), radius, _BLACK, 2)
+    return [Portrait(picture, portrait.landmarks) for picture in pictures.values()]
 
 
 def blanked(picture: np.ndarray, labels: np.ndarray, covered: np.ndarray) -> np.ndarray:
