@@ -11,4 +11,4 @@ _PRESENCES, _NEEDED_LOGITS = (0, 6, 12), (1, 0, -10)
 
 def is_face(aligned: AlignedFace) -> bool:
     needed = np.interp(aligned.chip.presence, _PRESENCES, _NEEDED_LOGITS, right=-np.inf)
-    return bool(needed == -np.inf or aligned.logits.face > needed)
+    return bool(aligned.logits.face > needed)

@@ -71,8 +71,11 @@ class Nuisance(NamedTuple):
         return np.maximum(vectors @ self.directions.T.astype(vectors.dtype) - self.origins, 0)
 
 
-def measure_nuisance(embed: Embed, portraits: Sequence[Portrait], *, by_cosine: bool) -> Nuisance:
-    plain = np.mean([embed(portrait) for portrait in portraits], axis=0)
+def measure_nuisance(
+    embed: Embed, portraits: Sequence[Portrait], as_seen: np.ndarray, *, by_cosine: bool
+) -> Nuisance:
+    """`as_seen` holds the portraits' own embeddings."""
+    plain = as_seen.mean(axis=0)
     changed = [
         np.mean([embed(variant) for portrait in portraits for variant in change(portrait)], axis=0)
         for change in (in_wide_frames, in_round_frames)
@@ -104,7 +107,8 @@ class EnrolledEmbeddings:
 
     def _distances(self, vector: np.ndarray, row: int, cost: float) -> np.ndarray:
         shared = (self.strengths[row] * self.nuisance.strengths(vector)).max(axis=1)
-        products = self.rows[row] @ vector - np.outer((cost, 0), shared)
+        whole = self.rows[row] @ vector
+        products = np.array([whole - cost * shared, whole])
         squares, own_square = self.squares[row], vector @ vector
         if self.by_cosine:
             return 1 - products / np.sqrt(np.maximum(squares * own_square, 1e-12))

@@ -70,12 +70,11 @@ def network_scale(path: Path, checksum: str, convention: str) -> NetworkScale:
 def measure(embed: embeddings.Embed, *, by_cosine: bool) -> NetworkScale:
     """Enrol open faces, and probe with others that wear each cover."""
     (references, owners), (portraits, people) = _sample_portraits(_ENROLLED), _sample_portraits(_PROBED)
-    rows = np.array([embeddings.of_enrolled(embed, portrait) for portrait in references])
-    nuisance = embeddings.measure_nuisance(embed, references, by_cosine=by_cosine)
-    enrolled, same = (
-        embeddings.EnrolledEmbeddings(rows, nuisance, by_cosine=by_cosine),
-        people[:, None] == owners,
-    )
+    as_seen = np.array([embed(portrait) for portrait in references])
+    rows = np.array([embeddings.of_enrolled(embed, *pair) for pair in zip(references, as_seen, strict=True)])
+    nuisance = embeddings.measure_nuisance(embed, references, as_seen, by_cosine=by_cosine)
+    enrolled = embeddings.EnrolledEmbeddings(rows, nuisance, by_cosine=by_cosine)
+    same = people[:, None] == owners
     by_cover = {}
     for cover in COVERS:
         probes = [embeddings.of_probe(embed, wearing(portrait, cover), cover) for portrait in portraits]

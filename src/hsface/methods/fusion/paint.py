@@ -54,7 +54,7 @@ def wearing(portrait: Portrait, cover: Cover) -> Portrait:
     if cover in ("mask", "both"):
         cv2.fillPoly(picture, [portrait.landmarks[_MASK_OUTLINE, :2].astype(np.int32)], (215,) * 3)
     if cover in ("glasses", "both"):
-        for x, y in eye_centres(portrait.landmarks)[:, :2].round().astype(int).tolist():
+        for x, y in _eye_pixels(portrait):
             cv2.ellipse(picture, (x, y + 2), (19, 13), 0, 0, 360, _BLACK, cv2.FILLED)
     return Portrait(picture, portrait.landmarks)
 
@@ -62,7 +62,7 @@ def wearing(portrait: Portrait, cover: Cover) -> Portrait:
 def in_wide_frames(portrait: Portrait) -> list[Portrait]:
     """In clear glasses with heavy frames: oval ones, and square ones."""
     oval_ones, square_ones = portrait.picture.copy(), portrait.picture.copy()
-    left, right = eye_centres(portrait.landmarks)[:, :2].round().astype(int).tolist()
+    left, right = _eye_pixels(portrait)
     for x, y in (left, right):
         cv2.ellipse(oval_ones, (x, y + 2), (18, 13), 0, 0, 360, _BLACK, 3)
         cv2.rectangle(square_ones, (x - 17, y - 9), (x + 17, y + 12), _BLACK, 2)
@@ -75,7 +75,7 @@ def in_round_frames(portrait: Portrait) -> list[Portrait]:
     """Small ones, and large ones. They move a face another way than wide frames do."""
     pictures = {radius: portrait.picture.copy() for radius in (14, 17)}
     for radius, picture in pictures.items():
-        for x, y in eye_centres(portrait.landmarks)[:, :2].round().astype(int).tolist():
+        for x, y in _eye_pixels(portrait):
             cv2.circle(picture, (x, y + 1), radius, _BLACK, 2)
     return [Portrait(picture, portrait.landmarks) for picture in pictures.values()]
 
@@ -101,6 +101,10 @@ def mirrored(portrait: Portrait) -> Portrait:
     for row in (_EYE_POINTS, list(MOUTH_CORNERS)):
         landmarks[row] = landmarks[row[::-1]]
     return Portrait(np.ascontiguousarray(portrait.picture[:, ::-1]), landmarks)
+
+
+def _eye_pixels(portrait: Portrait) -> list[list[int]]:
+    return eye_centres(portrait.landmarks)[:, :2].round().astype(int).tolist()
 
 
 @cache
