@@ -72,9 +72,9 @@ def test_no_cue_sees_what_a_cover_shows_in_a_cube(cube, onnx_file):
     lower = (covered & (aligned.labels >= regions.SUBSETS["upper"])).astype(np.uint8)
     lower = cv2.morphologyEx(lower, cv2.MORPH_CLOSE, np.ones((7, 7)))
     rows, cols = np.nonzero(cv2.erode(lower, np.ones((11, 11))))  # the blank has a soft edge
-    grey, bands = aligned.grey.copy(), aligned.chip.bands.copy()
+    grey, bands = aligned.chip.grey.copy(), aligned.chip.bands.copy()
     grey[rows, cols], bands[:, rows, cols] = grey[rows[::-1], cols[::-1]], bands[:, rows[::-1], cols[::-1]]
-    changed = replace(aligned, grey=grey, chip=replace(aligned.chip, bands=bands))
+    changed = replace(aligned, chip=replace(aligned.chip, bands=bands, grey=grey))
     before, after = (method.extract_face(replace(acquired, aligned=one)) for one in (aligned, changed))
     assert len(rows) > 1500
     np.testing.assert_allclose(after["embeddings"], before["embeddings"], atol=4e-3)
@@ -93,7 +93,7 @@ def test_the_skin_beside_a_cover_is_seen_and_a_print_there_is_not(cube):
     def share_seen(above_mask):
         face = acquire(Cube(np.where(cheeks, above_mask, masked.data), live.wavelengths)).aligned
         face = replace(face, blanked=regions.LOWER_FACE)
-        speckles = np.random.default_rng(0).random(face.grey.shape, np.float32)
+        speckles = np.random.default_rng(0).random(face.chip.grey.shape, np.float32)
         kept = np.abs(face.shown(speckles) - speckles) < 0.01
         return [
             kept[np.append(regions.named(part), False)[face.labels]].mean()

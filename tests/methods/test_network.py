@@ -6,7 +6,6 @@ import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from pathlib import Path
@@ -65,16 +64,16 @@ def random_network(tmp_path_factory):
 def test_an_onnx_network_is_run_as_opencv_runs_sface(random_network, cube):
     portrait, recognizer = acquire(cube()).portrait, cv2.FaceRecognizerSF.create(random_network, "")
     theirs = recognizer.feature(opencvs_crop(recognizer, portrait)).ravel()
-    ours = runners.run_network(Path(random_network), "", "rgb:0..255", portrait)
+    ours = load_network(random_network, "rgb:0..255").embed(portrait)
     np.testing.assert_allclose(ours, theirs / np.linalg.norm(theirs) / np.sqrt(2), atol=2e-3)
 
 
 def test_bgr_swaps_the_channels(random_network, cube):
     portrait = acquire(cube()).portrait
     swapped = replace(portrait, picture=portrait.picture[..., ::-1])
-    run = partial(runners.run_network, Path(random_network), "")
-    np.testing.assert_allclose(run("bgr:0..1", portrait), run("rgb:0..1", swapped), atol=1e-5)
-    assert np.abs(run("bgr:0..1", portrait) - run("rgb:0..1", portrait)).max() > 0.01
+    bgr, rgb = (load_network(random_network, f"{order}:0..1").embed for order in ("bgr", "rgb"))
+    np.testing.assert_allclose(bgr(portrait), rgb(swapped), atol=1e-5)
+    assert np.abs(bgr(portrait) - rgb(portrait)).max() > 0.01
 
 
 @pytest.mark.parametrize(
@@ -106,7 +105,7 @@ def test_weights_in_another_file_load_and_count_in_the_checksum(random_network, 
         onnx.load(random_network), split, save_as_external_data=True, location=weights.name, size_threshold=0
     )
     portrait = acquire(photo()).portrait
-    whole, parts = (runners.run_network(Path(p), "", "rgb:0..1", portrait) for p in (random_network, split))
+    whole, parts = (load_network(p, "rgb:0..1").embed(portrait) for p in (random_network, split))
     np.testing.assert_allclose(parts, whole, atol=1e-5)
 
     content, checksum = weights.read_bytes(), network.embedder_checksum(str(split))
@@ -250,7 +249,7 @@ def test_a_spectral_network_is_a_gallerys(spectral, onnx_file, cube, people, cli
         Gallery(tmp_path / "h", "network", settings={"embedder": path}).enroll(
             cube().take_bands(range(20)), "a"
         )
-    with pytest.raises(HsfaceError, match="it takes 31 bands and not a picture"):
+    with pytest.raises(HsfaceError, match="it takes 31 bands and not an image"):
         Gallery(tmp_path / "h", settings={"embedder": path}).enroll(cube(), "a")
 
 
@@ -323,9 +322,7 @@ def test_a_network_is_measured_once_and_cached_by_its_checksum(dlib_file, monkey
     assert 0.8 < scale.means[0, 0] < scale.most_alike_plain.mean < 1
     assert scale.means[1, 1] > scale.means[1, 0] and scale.most_alike.mean > 0.5
     monkeypatch.setattr(network_scale, "measure", None)
-    np.testing.assert_equal(
-        vars(network_scale.network_scale(Path("x.dat"), dlib.checksum, runners.DLIB)), vars(scale)
-    )
+    np.testing.assert_equal(vars(replace(dlib, path=Path("x.dat")).scale), vars(scale))
 
 
 def test_a_gallery_records_its_network(onnx_file, dlib_file, photo, tmp_path, cli):
@@ -349,8 +346,8 @@ def test_only_a_covered_probe_costs_a_second_pass(onnx_file, cube, people, tmp_p
     gallery = Gallery(tmp_path / "gallery", settings={"embedder": onnx_file})
     for person in people[:6]:
         gallery.enroll(cube(person, 1), person)
-    passes, run = [], network.run_network
-    monkeypatch.setattr(network, "run_network", lambda *arguments: passes.append(1) or run(*arguments))
+    passes, run = [], runners.Network.embed
+    monkeypatch.setattr(runners.Network, "embed", lambda *arguments: passes.append(1) or run(*arguments))
     monkeypatch.setattr(runners.onnx_file, "describe", None)
     for cover, n_passes in (({}, 1), ({"mask": True}, 2), ({"glasses": True}, 2)):
         passes.clear()

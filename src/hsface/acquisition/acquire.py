@@ -1,21 +1,24 @@
-"""Acquisition: find and align the face of a repaired cube, and measure its quality and its skin."""
+"""Acquisition: find and align the face of a cube, and measure its quality and its skin."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from hsface.acquisition.aligned import AlignedFace, align
-from hsface.acquisition.faceness import is_face
+from hsface.acquisition.aligned import AlignedFace, align, around_face
 from hsface.acquisition.portrait import Portrait
 from hsface.acquisition.quality import Quality, assess
-from hsface.acquisition.repair import repair
+from hsface.acquisition.repair import reduced, repair
 from hsface.cube import Cube
 from hsface.errors import NoFaceError, PoorQualityError
 from hsface.face.locate import Face, FaceChoice, locate
-from hsface.imaging.colour import picture_of
+from hsface.imaging.colour import picture_of, thinned
 from hsface.skin.sample import SkinSample, sample_skin
-from hsface.skin.spectra import as_wavelengths
+
+# The less sure the mesh is of a face, the higher the occlusion classifier's face logit must be. At a logit of 1, it
+# passed 96 % of real masks, and 1 % of objects that it was not fitted on.
+_PRESENCES, _NEEDED_LOGITS = (0, 6, 12), (1, 0, -10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +27,8 @@ class AcquiredFace:
 
     Attributes
     ----------
-    cube : Cube
-        Repaired. For a method that does not cross cameras, it is on the gallery's bands.
+    make_cube : callable
+        Gives `cube` on its first use, since repairing the whole of a large cube is slow and few methods need it.
     picture : ndarray
         The frame as the detector saw it.
     face : Face
@@ -34,7 +37,7 @@ class AcquiredFace:
         None for a photograph, and if no bare skin shows.
     """
 
-    cube: Cube
+    make_cube: Callable[[], Cube]
     picture: np.ndarray
     face: Face
     aligned: AlignedFace
@@ -42,14 +45,18 @@ class AcquiredFace:
     skin: SkinSample | None
 
     @cached_property
+    def cube(self) -> Cube:
+        """The whole frame, repaired. For a method that does not cross cameras, it has the gallery's bands."""
+        return self.make_cube()
+
+    @cached_property
     def portrait(self) -> Portrait:
         return Portrait.of(self.aligned)
 
     def require_usable(self) -> None:
         if self.quality.verdict == "unusable":
-            raise PoorQualityError(
-                f"the capture is unusable: {'; '.join(self.quality.reasons)}", "poor_quality"
-            )
+            reasons = "; ".join(self.quality.reasons)
+            raise PoorQualityError(f"the capture is unusable: {reasons}", "poor_quality")
 
 
 def acquire(cube: Cube, framing: FaceChoice = "only", *, else_cropped: bool = False) -> AcquiredFace:
@@ -57,22 +64,26 @@ def acquire(cube: Cube, framing: FaceChoice = "only", *, else_cropped: bool = Fa
 
     Raises NoFaceError or SeveralFacesError if the capture does not show one face.
     """
-    repaired = repair(cube)
-    picture = picture_of(repaired)
+    frame = reduced(cube)
+    searched = repair(thinned(frame))
+    picture = picture_of(searched)
     try:
         face = locate(picture, framing)
     except NoFaceError:
         if not else_cropped:
             raise
         face = locate(picture, "cropped")
-    aligned = align(repaired, face)
-    if not is_face(aligned):
+
+    if searched.n_bands == frame.n_bands:
+        make_cube, repaired, in_repaired = lambda: searched, searched, face
+    else:
+        part, in_repaired = around_face(frame, face)
+        make_cube, repaired = partial(repair, frame), repair(part)
+    aligned = align(repaired, in_repaired)
+    if not aligned.logits.face > np.interp(aligned.chip.presence, _PRESENCES, _NEEDED_LOGITS, right=-np.inf):
         raise NoFaceError("no face was found: it looks like something else", "not_a_face")
     quality = assess(repaired, picture, face, aligned, len(cube.bad_bands))
-    skin = None if cube.is_photograph else _skin_sample(aligned)
-    return AcquiredFace(repaired, picture, face, aligned, quality, skin)
-
-
-def _skin_sample(aligned: AlignedFace) -> SkinSample | None:
-    wavelengths = None if aligned.wavelengths is None else as_wavelengths(aligned.wavelengths)
-    return sample_skin(aligned.chip, aligned.labels, aligned.spectra, aligned.visible, wavelengths)
+    skin = None
+    if not cube.is_photograph:
+        skin = sample_skin(aligned.chip, aligned.labels, aligned.spectra, aligned.visible, aligned.camera_nm)
+    return AcquiredFace(make_cube, picture, face, aligned, quality, skin)

@@ -13,11 +13,10 @@ from hsface.face.blanking import blank
 from hsface.face.chip import EYE_DISTANCE, SHAPE, Chip, cut_chip, to_standard
 from hsface.face.locate import Face
 from hsface.imaging import geometry
-from hsface.imaging.blend import tone_map
 from hsface.imaging.colour import linear_bands
 from hsface.skin.cover import covered_in_cube, hidden_by
 from hsface.skin.pixels import bare_skin
-from hsface.skin.spectra import MAX_BANDS, Spectra, as_wavelengths, region_spectra, zone_spectra
+from hsface.skin.spectra import MAX_BANDS, Spectra, Wavelengths, as_wavelengths, region_spectra, zone_spectra
 
 _EYELIDS = regions.named("eyelid")
 _BLUR_SCALES = (1.0, 2.5)
@@ -33,8 +32,6 @@ class AlignedFace:
     ----------
     chip : Chip
         With neighbouring bands averaged if there are more than 40.
-    grey : ndarray of shape (192, 160)
-        The blend of the bands as a camera would show it, from 0 to 1.
     wavelengths : ndarray of shape (bands,) or None
     labels : ndarray of shape (192, 160)
         Each pixel's region, or -1.
@@ -50,13 +47,16 @@ class AlignedFace:
     """
 
     chip: Chip
-    grey: np.ndarray
     wavelengths: np.ndarray | None
     labels: np.ndarray
     spectra: Spectra
     visible: np.ndarray
     logits: cover.Logits
     blanked: np.ndarray
+
+    @property
+    def camera_nm(self) -> Wavelengths:
+        return as_wavelengths(self.wavelengths)
 
     @property
     def visible_share(self) -> float:
@@ -82,8 +82,7 @@ class AlignedFace:
     @cached_property
     def bare_skin(self) -> np.ndarray:
         """The pixels whose spectra show them to be skin."""
-        wavelengths = None if self.wavelengths is None else as_wavelengths(self.wavelengths)
-        return bare_skin(self.chip, self.zones, wavelengths)
+        return bare_skin(self.chip, self.zones, self.camera_nm)
 
     @cached_property
     def zones(self) -> Spectra:
@@ -92,35 +91,34 @@ class AlignedFace:
 
     @cached_property
     def blur(self) -> float:
-        return edge_blur(self.grey)
+        return edge_blur(self.chip.grey)
 
 
 def align(cube: Cube, face: Face, *, register: bool = True, find_covers: bool = True) -> AlignedFace:
     if cube.n_bands > MAX_BANDS:
-        cube, face = _around(cube, face)
+        cube, face = around_face(cube, face)
         cube = binned(cube, MAX_BANDS)
     register = register and not cube.is_photograph
     chip = cut_chip(linear_bands(cube), face, register=register, bad_bands=cube.bad_bands)
     labels = regions.label_image(chip.landmarks, chip.valid.shape)
     spectra = region_spectra(chip, labels, cube.bad_bands)
-    wavelengths = None if cube.wavelengths is None else as_wavelengths(cube.wavelengths)
-    grey = tone_map(chip.image)
-    logits, visible = cover.judge(grey, chip.landmarks, chip.presence), spectra.seen
+    logits, visible = cover.judge(chip.grey, chip.landmarks, chip.presence), spectra.seen
     if find_covers:
         # Three colours take a fringe, a beard or a shadow for cloth, so a photograph has only the judge's word.
         if cube.is_photograph:
             visible = visible & ~hidden_by(logits.covers)
         else:
-            visible = visible & ~covered_in_cube(spectra, wavelengths, logits.covers, chip.presence)
+            visible = visible & ~covered_in_cube(
+                spectra, as_wavelengths(cube.wavelengths), logits.covers, chip.presence
+            )
     blanked = spectra.seen & ~visible & (not cube.is_photograph)
-    return AlignedFace(chip, grey, cube.wavelengths, labels, spectra, visible, logits, blanked)
+    return AlignedFace(chip, cube.wavelengths, labels, spectra, visible, logits, blanked)
 
 
-def _around(cube: Cube, face: Face) -> tuple[Cube, Face]:
+def around_face(cube: Cube, face: Face) -> tuple[Cube, Face]:
     """The part of the frame that the chip can reach, even if the head moves by an eye distance."""
-    corners = (
-        np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * (np.array(SHAPE[::-1]) + 2 * EYE_DISTANCE) - EYE_DISTANCE
-    )
+    size = np.array(SHAPE[::-1]) + 2 * EYE_DISTANCE
+    corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * size - EYE_DISTANCE
     rows, cols = geometry.bounds(geometry.apply(to_standard(face.landmarks), corners), cube.data.shape)
     moved = replace(face, landmarks=face.landmarks - (cols.start, rows.start, 0))
     return replace(cube, data=cube.data[rows, cols]), moved

@@ -31,6 +31,8 @@ class Chip:
         In linear light.
     image : ndarray of shape (192, 160)
         Their blend, still linear.
+    grey : ndarray of shape (192, 160)
+        The blend as a camera would show it, from 0 to 1.
     noise : ndarray of shape (bands,)
         Each band's noise in one pixel of the chip, were those pixels independent.
     weights : ndarray of shape (bands,)
@@ -50,6 +52,7 @@ class Chip:
 
     bands: np.ndarray
     image: np.ndarray
+    grey: np.ndarray
     noise: np.ndarray
     weights: np.ndarray
     motions: np.ndarray
@@ -96,16 +99,18 @@ def cut_chip(
     noise = np.maximum(statistics.noise, coarse) if is_smoothed else statistics.noise
     weights = statistics.blend_weights(noise)
     image = blend(cut, weights)
+    grey = tone_map(image)
     return Chip(
         cut,
         image,
+        grey,
         noise / scale,
         weights,
         motions,
         statistics.clipped_share(),
         is_smoothed,
         geometry.in_frame(bands.shape[1:], to_capture, SHAPE),
-        *_fit_mesh(tone_map(image), face.landmarks),
+        *_fit_mesh(grey, face.landmarks),
     )
 
 

@@ -1,4 +1,4 @@
-"""Cubes as pictures, and photographs as light."""
+"""Rendering a cube as an image, and turning a photograph back into linear light."""
 
 import numpy as np
 
@@ -6,15 +6,22 @@ from hsface.cube import Cube
 from hsface.imaging.blend import GAMMA, blend, tone_map
 
 _CHANNELS_NM = np.array([[605], [545], [460]])
-_ENOUGH_VALUES = 2**26  # of a larger cube, every few bands show the face as well as all of them do
+_ENOUGH_VALUES, _ENOUGH_BANDS = 2**26, 8
+
+
+def thinned(cube: Cube) -> Cube:
+    """A view of every few bands of a large cube, which show the scene as well as all of them do."""
+    step = min(1 + cube.data.size // _ENOUGH_VALUES, max(cube.n_bands // _ENOUGH_BANDS, 1))
+    wavelengths = None if cube.wavelengths is None else cube.wavelengths[::step]
+    return Cube(
+        cube.data[..., ::step], wavelengths, tuple(b // step for b in cube.bad_bands if b % step == 0)
+    )
 
 
 def picture_of(cube: Cube) -> np.ndarray:
-    """What the face networks look at: a photograph as it is, a cube as the blend of its good bands."""
+    """The image in which faces are sought: a photograph as it is, and a cube as the blend of its bands."""
     if not cube.is_photograph:
-        return tone_map(
-            blend(cube.stack[:: min(1 + cube.data.size // _ENOUGH_VALUES, max(cube.n_bands // 8, 1))])
-        )
+        return tone_map(blend(thinned(cube).stack))
     picture = np.maximum(cube.data[..., 0] if cube.n_bands == 1 else cube.data, 0, dtype=np.float32)
     return picture / max(picture.max(), np.finfo(np.float32).tiny)
 

@@ -36,7 +36,7 @@ _HIDDEN = 0.35  # their mean weight under an occlusion is lower
 
 
 def texture_template(face: AlignedFace) -> Template:
-    views, places = texture_of(face.shown(face.grey), face.chip.landmarks)
+    views, places = texture_of(face.shown(face.chip.grey), face.chip.landmarks)
     weights = block_weights(places, face.labels, face.chip.valid, face.visible)
     if weights.mean() < _MIN_VISIBLE_BLOCKS:
         raise NoFaceError("too little of the face is uncovered and inside the frame")

@@ -1,4 +1,4 @@
-"""Two modern baselines: a face network on the whole picture, and on each group of bands."""
+"""Two modern baselines: a face network on the whole face, and on each group of bands."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,14 +21,11 @@ from hsface.matching.impostors import Impostors
 from hsface.methods.base import Method
 from hsface.methods.fusion.network import (
     EmbedderInput,
-    announce_input,
     default_embedder,
     embedder_checksum,
     load_network,
     require_good_network,
 )
-from hsface.methods.fusion.onnx_file import Declared
-from hsface.methods.fusion.runners import describe, run_on_bands
 
 _RIDGE = 0.1  # of the mean variance, since few people show only roughly how the bands' cosines go together
 
@@ -53,20 +50,16 @@ class FaceNetwork(Method):
 
     @property
     def crosses_cameras(self) -> bool:  # type: ignore[override]
-        return self._spectral_input() is None
+        return not self._is_spectral()
 
     def extract_face(self, acquired: AcquiredFace) -> Template:
         network = load_network(self._embedder(), self.embedder_input)
-        if declared := self._spectral_input():
-            if acquired.cube.n_bands != declared.channels:
-                cause = (
-                    f"it has {acquired.cube.n_bands} bands, and {network.path.name} takes {declared.channels}"
-                )
+        if self._is_spectral() and (declared := network.declared):
+            if (n_bands := acquired.cube.n_bands) != network.n_bands:
+                cause = f"it has {n_bands} bands, and {network.path.name} takes {network.n_bands}"
                 raise IncomparableError(cause, "other_bands")
             bands = aligned_bands(acquired.cube, acquired.face, (declared.rows, declared.cols))
-            return {
-                "embeddings": run_on_bands(network.path, network.checksum, network.convention, bands)[None]
-            }
+            return {"embeddings": network.embed_bands(bands)[None]}
         embeddings = np.array([network.embed(portrait) for portrait in self._portraits(acquired)])
         return {"embeddings": unit(embeddings).astype(np.float32)}
 
@@ -80,7 +73,7 @@ class FaceNetwork(Method):
 
     def known_impostors(self, occlusion: Occlusion = "none") -> Impostors | None:
         # A subclass may score on a scale of its own, and the sample faces have no bands.
-        if type(self).matcher is not FaceNetwork.matcher or self._spectral_input():
+        if type(self).matcher is not FaceNetwork.matcher or self._is_spectral():
             return None
         return load_network(self._embedder(), self.embedder_input).scale.most_alike_plain
 
@@ -91,18 +84,14 @@ class FaceNetwork(Method):
         method = self.with_settings(
             {"embedder": embedder if embedder == "sface" else Path(embedder).absolute()}
         )
-        if method._spectral_input():
-            announce_input(load_network(embedder, self.embedder_input))
-        else:
-            require_good_network(embedder, self.embedder_input)
+        require_good_network(load_network(embedder, self.embedder_input), is_spectral=method._is_spectral())
         return method
 
     def fingerprint(self) -> str:
         return f"{super().fingerprint()}, embedder {embedder_checksum(self._embedder())[:16]}"
 
-    def _spectral_input(self) -> Declared | None:
-        declared = None if self.embedder in (None, "auto", "sface") else describe(Path(str(self.embedder)))[1]
-        return declared if declared and declared.channels not in (1, 3) else None
+    def _is_spectral(self) -> bool:
+        return self.embedder not in (None, "auto", "sface") and bool(load_network(str(self.embedder)).n_bands)
 
     def _portraits(self, acquired: AcquiredFace) -> list[Portrait]:
         return [acquired.portrait]
@@ -117,7 +106,7 @@ class FaceNetwork(Method):
 
 
 class BandNetwork(FaceNetwork):
-    """The weighted mean of the cosines of each group of neighbouring bands, embedded as a grey picture.
+    """The weighted mean of the cosines of each group of neighbouring bands, embedded as a grey image.
 
     Parameters
     ----------
@@ -131,7 +120,7 @@ class BandNetwork(FaceNetwork):
     groups: int = 8
 
     def train(self, templates: Template, people: People) -> None:
-        """The weights that best separate one person's pairs from strangers' (Fisher), with none below zero."""
+        """The weights that best separate genuine pairs from impostor pairs (Fisher), with none below zero."""
         from scipy.optimize import nnls
 
         embeddings = templates["embeddings"]
@@ -146,8 +135,8 @@ class BandNetwork(FaceNetwork):
         weights = nnls(root.T, np.linalg.solve(root, gap))[0]
         self.weights_ = weights / weights.sum() if weights.any() else super()._weights(len(weights))
 
-    def _spectral_input(self) -> None:
-        """It shows a network one group at a time, as a picture."""
+    def _is_spectral(self) -> bool:
+        return False  # the network sees one group at a time, as a grey image
 
     def _portraits(self, acquired: AcquiredFace) -> list[Portrait]:
         # Cut anew, since the cube may have been brought to the gallery's bands.

@@ -195,7 +195,7 @@ class Extractor:
                 cube = self._conformed(method, repair(capture.cube))
                 template = checked_template(method.name, method.extract(cube))
             else:
-                result = self._with_face(result, acquired, len(capture.cube.data) // len(acquired.cube.data))
+                result = _with_face(result, acquired, len(capture.cube.data) // len(acquired.picture))
                 if not self.force:
                     acquired.require_usable()
                 template, reference = self._templates(method, acquired)
@@ -205,28 +205,18 @@ class Extractor:
         return replace(result, template=template, reference=reference, seconds=seconds)
 
     def _templates(self, method: BaseMethod, acquired: AcquiredFace) -> tuple[Template, Template | None]:
-        """A probe's, and any other one for the gallery."""
-        if (cube := self._conformed(method, acquired.cube)) is not acquired.cube:
-            acquired = replace(acquired, cube=cube)
+        """The probe's template, and the gallery's if that is wanted and differs."""
+        if not method.crosses_cameras:
+            cube = self._conformed(method, acquired.cube)
+            acquired = replace(acquired, make_cube=lambda: cube)
         writes_extract = type(method).extract is not BaseMethod.extract
-        template = method.extract(cube) if writes_extract else method.extract_face(acquired)
+        template = method.extract(acquired.cube) if writes_extract else method.extract_face(acquired)
         template = checked_template(method.name, template)
         needs_reference = self.enrolling and _has_references(method)
         return template, method.reference(template, acquired) if needs_reference else None
 
     def _conformed(self, method: BaseMethod, cube: Cube) -> Cube:
         return cube if self.bands is None or method.crosses_cameras else conform(cube, self.bands)
-
-    def _with_face(self, result: Extracted, acquired: AcquiredFace, reduction: int) -> Extracted:
-        box = acquired.face.box
-        return replace(
-            result,
-            quality=acquired.quality,
-            skin=acquired.skin,
-            occlusion=acquired.aligned.occlusion,
-            face_box=tuple(round(reduction * value) for value in (*(box.centre - box.size / 2), box.size)),
-            portrait=acquired.portrait.to_bytes(),
-        )
 
     def _all_failed(self, source: Source, error: HsfaceError | MemoryError) -> list[Extracted]:
         return [_failed(Extracted(label_of(source)), error)] * len(self.methods)
@@ -238,6 +228,18 @@ def with_copies_marked(results: Sequence[Extracted], people: Sequence[Hashable])
     for copy, original in originals([result.signature for result in results], people).items():
         marked[copy] = replace(results[copy], digest=results[original].digest)
     return marked
+
+
+def _with_face(result: Extracted, acquired: AcquiredFace, reduction: int) -> Extracted:
+    box = acquired.face.box
+    return replace(
+        result,
+        quality=acquired.quality,
+        skin=acquired.skin,
+        occlusion=acquired.aligned.occlusion,
+        face_box=tuple(round(reduction * value) for value in (*(box.centre - box.size / 2), box.size)),
+        portrait=acquired.portrait.to_bytes(),
+    )
 
 
 def _has_references(method: BaseMethod) -> bool:

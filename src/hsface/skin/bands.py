@@ -48,8 +48,7 @@ def band_guesses(camera: Camera, skin: np.ndarray, variances: np.ndarray) -> lis
     for first, last in _RANGES:
         nm = np.linspace(first, last, n_bands)
         materials = materials_at(tuple(nm))
-        anyone = materials.of_anyone(lamp)
-        fit = np.logaddexp.reduce(anyone.log_terms(skin[None])[0, anyone.kinds == "skin"])
+        (fit,) = materials.seen.likelihoods(skin[None], lamp).of("skin")
         error = _GUESSED_WAVELENGTH_ERROR**2 * smooth_covariance(nm, 15)
         guesses.append(BandGuess(_RANGE_CONFIDENCE * fit, materials, error))
     return sorted(guesses, key=lambda guess: -guess.log_prior)[:_KEPT_RANGES]

@@ -1,4 +1,4 @@
-"""Evidence from within one capture. Lamp and gains drop out of a difference between two parts of a face."""
+"""Evidence from within one capture. The lamp and the gains cancel in a difference between two parts of a face."""
 
 from collections.abc import Callable
 from operator import attrgetter
@@ -7,19 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from hsface.skin.bands import noise_covariance, usable_bands
-from hsface.skin.materials import Materials, Mixture
-from hsface.skin.reference import Likelihoods, Reference, limited_say
+from hsface.skin.materials import Materials
+from hsface.skin.mixture import Likelihoods, Mixture, bounded
+from hsface.skin.reference import Reference
 from hsface.skin.room import uneven_light
 from hsface.skin.sample import AREAS, SHADED, SkinSample
 
 _MAY_BE_HAIRY = ("forehead", "cheeks", "mouth", "chin")
 _AROUND_EYES = ("eyes", "right eye", "left eye")
 _MAX_DARKER = 3  # in log radiance
-_BASE_IS_PICTURE = 0.2  # of worn pictures: a forehead tells less of who it is than eyes and nose do
+# The share of worn prints that lie on the forehead, which says less of who someone is than the eyes and nose do.
+_BASE_IS_ATTACK = 0.2
+# The model of shading was checked on one real face only, so it is trusted no further than these error rates.
+_FACES_SHADED_AS_PRINTS, _PRINTS_SHADED_AS_SKIN = 0.003, 0.05
 
 
 class AreaOdds(NamedTuple):
-    """The log likelihood ratio that both are skin. If not, `area` is the likelier to be of the kind `other`."""
+    """The log likelihood ratio that two areas are both skin. If one is not, it is likely `area`, made of `other`."""
 
     log_ratio: float
     other: str
@@ -44,8 +48,19 @@ def shading_ratio(
     )
 
 
+def with_shading(likelihoods: Likelihoods, log_ratio: np.ndarray | float) -> Likelihoods:
+    """Add the shading's evidence, which speaks only of ink.
+
+    Toner and screens are shaded as skin is, and a grey print may be made with either ink or toner.
+    """
+    for_ink = -_trusted_shading(log_ratio)[..., None]
+    for_either = np.logaddexp(for_ink, 0) - np.log(2)
+    factors = for_ink * (likelihoods.kinds == "print") + for_either * (likelihoods.kinds == "grey print")
+    return likelihoods._replace(log_terms=likelihoods.log_terms + factors)
+
+
 def surroundings_ratio(sample: SkinSample, reference: Reference) -> float:
-    """The same of skin to a screen, from how the face differs from the hair and the backdrop beside it."""
+    """The log likelihood ratio of skin to a screen, from how the face differs from the hair and backdrop."""
     if np.isnan(sample.scene[0]):
         return 0.0
     contrast = sample.values - sample.scene
@@ -56,15 +71,15 @@ def surroundings_ratio(sample: SkinSample, reference: Reference) -> float:
 
 
 def area_odds(sample: SkinSample, reference: Reference, doubt: float = 0) -> list[AreaOdds]:
-    """Each visible area against the first of them, which is the forehead if that shows.
+    """Compare each visible area with the first of them, which is the forehead if that shows.
 
-    Around the eyes, the shading counts too, less `doubt`.
+    Around the eyes, the shading's log ratio counts too, after `doubt` has been subtracted from it.
     """
     if sample.areas is None or sample.areas.seen.sum() < 2:
         return []
     names, values, variances = list(AREAS), sample.areas.values, sample.areas.variances
     base, *others = np.flatnonzero(sample.areas.seen)
-    around_eyes = limited_say(shading_ratio(sample, reference, "eyes") - doubt)
+    around_eyes = _trusted_shading(shading_ratio(sample, reference, "eyes") - doubt)
     found = []
     for area in others:
         # Either of the two may be the one with make-up, hair or ink on it.
@@ -76,19 +91,20 @@ def area_odds(sample: SkinSample, reference: Reference, doubt: float = 0) -> lis
             np.array([contrast, -contrast]),
             variances[area] + variances[base],
         )
-        is_picture = ~np.isin(kinds, ("skin", "hair"))
+        is_attack = (kinds != "skin") & (kinds != "hair")
         is_live = [(kinds == "skin") | ((kinds == "hair") & (name in _MAY_BE_HAIRY)) for name in pair]
-        pictures = terms[:, is_picture] + np.log([[1 - _BASE_IS_PICTURE], [_BASE_IS_PICTURE]])
+        live = terms[np.array(is_live)] - np.log(2)
+        attacks = terms[:, is_attack] + np.log([[1 - _BASE_IS_ATTACK], [_BASE_IS_ATTACK]])
         if pair[0] in _AROUND_EYES:
-            pictures[0, kinds[is_picture] == "print"] -= around_eyes
-        side, component = np.unravel_index(pictures.argmax(), pictures.shape)
-        log_ratio = np.logaddexp.reduce(terms[np.array(is_live)] - np.log(2)) - np.logaddexp.reduce(
-            pictures, None
-        )
-        found.append(
-            AreaOdds(float(log_ratio), str(kinds[is_picture][component]), pair[side], pair[1 - side])
-        )
+            attacks[0, kinds[is_attack] == "print"] -= around_eyes
+        side, component = np.unravel_index(attacks.argmax(), attacks.shape)
+        log_ratio = float(np.logaddexp.reduce(live) - np.logaddexp.reduce(attacks, None))
+        found.append(AreaOdds(log_ratio, str(kinds[is_attack][component]), pair[side], pair[1 - side]))
     return found
+
+
+def _trusted_shading(log_ratio: np.ndarray | float) -> np.ndarray:
+    return bounded(log_ratio, _FACES_SHADED_AS_PRINTS, _PRINTS_SHADED_AS_SKIN)
 
 
 def _likelihoods(
@@ -106,5 +122,6 @@ def _likelihoods(
     terms = []
     for log_prior, materials, error in reference.guesses(sample.camera):
         mixture, (weights, lights) = mixture_of(materials), uneven_light(materials.wavelengths)
-        terms.append(log_prior + mixture.log_terms_over(contrasts, weights, lights + noise + error))
+        by_light = mixture.log_terms(contrasts, (lights + noise + error)[:, None])
+        terms.extend(log_prior + np.log(weights)[:, None, None] + by_light)
     return Likelihoods(np.logaddexp.reduce(terms), mixture.kinds)

@@ -3,8 +3,11 @@
 import numpy as np
 
 from hsface.skin.bands import noise_covariance
-from hsface.skin.materials import ANY_LEVEL, Materials, student_exponent
+from hsface.skin.materials import Materials
+from hsface.skin.mixture import log_density
 from hsface.skin.room import any_rooms
+
+_BATCH = 4096  # of differences, which bounds the memory
 
 
 def same_skin_ratios(
@@ -12,19 +15,15 @@ def same_skin_ratios(
 ) -> np.ndarray:
     """The log likelihood ratio of one person to two, for each row of `differences` between two log spectra.
 
-    The two are taken to be of one skin type, so that a shared complexion says little. `variances` are those of the
+    Two people are taken to be of one skin type, so that a shared complexion says little. `variances` are those of the
     noise in a difference, and `error` is a further covariance.
     """
-    either_way = materials.day_to_day + noise_covariance(variances) + error + ANY_LEVEL
-    terms = []
-    for weight, room in zip(*any_rooms(materials.wavelengths), strict=True):
-        # On these axes one person's differences have a variance of one, and two people's that of one plus `ratios`.
-        root = np.linalg.cholesky(either_way + 2 * room)
-        whiten = np.linalg.inv(root)
-        ratios, axes = np.linalg.eigh(whiten @ (2 * materials.within_type) @ whiten.T)
-        spreads = np.column_stack([np.ones_like(ratios), 1 + ratios])
-        squares = (differences @ (whiten.T @ axes).astype(np.float32)) ** 2 @ (1 / spreads).astype(np.float32)
-        log_scales = np.log(root.diagonal()).sum() + np.log(spreads).sum(axis=0) / 2
-        terms.append(np.log(weight) - log_scales + student_exponent(squares, len(ratios)))
-    one_person, two_people = np.logaddexp.reduce(terms).T
-    return one_person - two_people
+    weights, rooms = any_rooms(materials.wavelengths)
+    one_person = materials.day_to_day + noise_covariance(variances) + error + 2 * rooms
+    covariances = np.array([one_person, one_person + 2 * materials.within_type])
+    ratios = []
+    for start in range(0, len(differences), _BATCH):
+        terms = np.log(weights)[:, None] + log_density(differences[start : start + _BATCH].T, covariances)
+        terms = np.exp(terms - terms.max(axis=(0, 1))).sum(axis=1)
+        ratios.append(np.log(terms[0] / terms[1]))
+    return np.concatenate(ratios)

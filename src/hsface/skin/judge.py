@@ -8,9 +8,9 @@ import numpy as np
 
 from hsface.errors import Problem
 from hsface.skin.bands import MIN_BANDS, noise_covariance, usable_bands
-from hsface.skin.contrasts import area_odds, shading_ratio
+from hsface.skin.contrasts import area_odds, shading_ratio, with_shading
 from hsface.skin.materials import materials_at
-from hsface.skin.reference import Likelihoods, Reference
+from hsface.skin.reference import Reference, mean_skin
 from hsface.skin.room import changed_light
 from hsface.skin.sample import SkinSample
 from hsface.skin.verdict import SkinCause, SkinFinding, SkinVerdict
@@ -60,7 +60,7 @@ def judge(
             reason=f"its skin cannot be checked, since it shares under {MIN_BANDS} bands with the gallery"
         )
     shading = shading_ratio(sample, reference)
-    face = reference.likelihoods(sample, person, own).with_shading(shading - thresholds.face_doubt)
+    face = with_shading(reference.likelihoods(sample, person, own), shading - thresholds.face_doubt)
     area = min(area_odds(sample, reference, thresholds.eyes_doubt), default=None)
     face_score = float(face.log_ratio) - thresholds.face
     area_score = area.log_ratio - thresholds.area if area else np.inf
@@ -91,8 +91,7 @@ def for_a_match(wavelengths: tuple[float, ...]) -> Thresholds:
     if not are_weak(wavelengths):
         return FOR_A_MATCH
     shading = materials_at(wavelengths).shading
-    terms = shading.log_terms(shading.means[:1], 0.01**2 * np.eye(len(wavelengths)))[0]
-    typical = Likelihoods(terms, shading.kinds).against("print")
+    (typical,) = shading.likelihoods(shading.means[:1], 0.01**2 * np.eye(len(wavelengths))).against("print")
     return Thresholds(
         face=float(np.interp(typical, (3, 5.5, 7.5), (1.1, 0.8, FOR_A_MATCH.face))),
         area=-2.0,
@@ -105,9 +104,7 @@ def for_a_match(wavelengths: tuple[float, ...]) -> Thresholds:
 @lru_cache(maxsize=256)
 def are_weak(wavelengths: tuple[float, ...]) -> bool:
     """Whether these bands tell skin from ink too poorly to keep both error rates low."""
-    mean = materials_at(wavelengths).skin_mean
-    typical = SkinSample(wavelengths, mean, np.zeros_like(mean), mean * np.nan)
-    ratio = Reference.of_reflectance(wavelengths).likelihoods(typical).log_ratio
+    ratio = Reference.of_reflectance(wavelengths).likelihoods(mean_skin(wavelengths)).log_ratio
     sees_water = any(_WATER_NM[0] <= nm <= _WATER_NM[1] for nm in wavelengths)
     return bool(ratio < _MIN_TYPICAL_RATIO or (len(wavelengths) < _FEW_BANDS and not sees_water))
 
@@ -120,16 +117,11 @@ def _changed_light(reference: Reference, sample: SkinSample) -> SkinCause | None
     wavelengths, from_probe, from_known = usable_bands(sample.camera, reference.camera)
     change = from_probe @ sample.scene - from_known @ reference.scene
     variances = from_probe @ sample.variances + _SCENE_BAND_ERROR**2
-    as_seen, against_scene = (
-        reference.likelihoods(
-            SkinSample(wavelengths, values, variances, change), backdrop=_BACKDROP_CHANGE
-        ).with_shading(shading)
-        for values in (from_probe @ sample.values, from_probe @ sample.values - change)
-    )
-    if (
-        against_scene.log_ratio < _MIN_RATIO_AGAINST_SCENE
-        or against_scene.of_skin - as_seen.of_skin < _MIN_GAIN_FROM_SCENE
-    ):
+    as_seen_and_corrected = from_probe @ sample.values - np.outer((0, 1), change)
+    both = SkinSample(wavelengths, as_seen_and_corrected, variances, change)
+    found = with_shading(reference.likelihoods(both, backdrop=_BACKDROP_CHANGE), shading)
+    as_seen, corrected = found.of("skin")
+    if found.log_ratio[1] < _MIN_RATIO_AGAINST_SCENE or corrected - as_seen < _MIN_GAIN_FROM_SCENE:
         return None
     materials = reference.guesses(sample.camera)[0].materials
     changes = changed_light(materials.wavelengths)

@@ -1,47 +1,24 @@
-"""Skin and pictures of it, as mixtures of log reflectance at any camera's bands. benchmarks/fit_skin.py fits them.
+"""Skin, prints and screens, as mixtures of log reflectance at any camera's bands. fitting/skin.py fits them.
 
-A person's enrolled skin is of one of several types, each a Gaussian: `mean + factors @ z`. A component says what
-the camera sees of that person on another day, `mean + loadings @ z` and a spread of its own. It may see their skin,
-or a picture that has their colour.
+A person's enrolled skin is of one of several types, each a Gaussian: `mean + factors @ z`. Each component of the
+mixture describes what a camera may see of that person on another day, as `mean + loadings @ z` with a covariance of
+its own. That may be their skin, or a print or screen that has their colour.
 """
 
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from hsface.imaging.spectral import interpolation_weights
+from hsface.skin.mixture import ANY_LEVEL, Mixture, log_density
 from hsface.skin.spectra import smooth_covariance
 
 MODEL_FILE = Path(__file__).with_name("materials.npz")
 GRID_NM = np.r_[400.0:700:10, 700:1701:20]
 
-_DEGREES_OF_FREEDOM = 25  # each component is a Student's t, since real skin has outliers
-_COLOUR_NM = 90
-ANY_LEVEL = 10.0**2  # a variance so large that brightness says nothing
-
-
-class Mixture(NamedTuple):
-    """Components along the first axis. `kinds` names each, and the weights of skin and of the rest each sum to one."""
-
-    kinds: np.ndarray
-    log_weights: np.ndarray
-    means: np.ndarray
-    covariances: np.ndarray
-
-    def log_terms(self, spectra: np.ndarray, noise: np.ndarray | float = 0) -> np.ndarray:
-        """Each component's weighted log density, as (spectra, components). `noise` is a further covariance."""
-        offsets = spectra.T - self.means[..., None]
-        return self.log_weights + _log_density(offsets, self.covariances + noise).T
-
-    def log_terms_over(self, spectra: np.ndarray, weights: np.ndarray, noises: np.ndarray) -> np.ndarray:
-        """The same, summed over a mixture of further covariances."""
-        offsets = np.tile(spectra.T - self.means[..., None], (len(weights), 1, 1))
-        covariances = (self.covariances + noises[:, None]).reshape(-1, *noises.shape[1:])
-        terms = _log_density(offsets, covariances).reshape(len(weights), len(self.kinds), -1)
-        return self.log_weights + np.logaddexp.reduce(terms + np.log(weights)[:, None, None]).T
+_COLOUR_NM = 90  # the correlation length of a change of colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +88,7 @@ class Materials:
         of_types, with_types = self._type_covariances
         offsets = (enrolled - self.type_means)[..., None]
         covariances = of_types + lamp + error
-        fits = _log_density(offsets, covariances)[:, 0]
+        fits = log_density(offsets, covariances)[:, 0]
         fits[:-1] -= np.logaddexp.reduce(fits[:-1] + np.log(self.type_weights[:-1]))
         fits[-1] = 0
 
@@ -132,7 +109,7 @@ class Materials:
 
 @lru_cache(maxsize=64)
 def materials_at(wavelengths: tuple[float, ...]) -> Materials:
-    """Beyond the grid, its ends are held."""
+    """A band beyond the fitted range takes the values at the nearest end."""
     stored, resample = _stored(), interpolation_weights(GRID_NM, np.array(wavelengths))
 
     def mixture(prefix: str, factors: np.ndarray) -> Mixture:
@@ -153,29 +130,6 @@ def materials_at(wavelengths: tuple[float, ...]) -> Materials:
         mixture("shading", resample @ stored["shading_factors"]),
         mixture("surroundings", resample @ stored["surroundings_factors"]),
     )
-
-
-def _log_density(offsets: np.ndarray, covariances: np.ndarray) -> np.ndarray:
-    """Of Student's t, for offsets of shape (components, bands, spectra), whatever their level."""
-    n_components, n_bands, n_spectra = offsets.shape
-    if n_spectra < n_bands:
-        # NumPy has no batched triangular solver, but a Cholesky factor whitens the rows that border its matrix.
-        bordered = np.zeros((n_components, n_bands + n_spectra, n_bands + n_spectra))
-        np.add(covariances, ANY_LEVEL, out=bordered[:, :n_bands, :n_bands])
-        bordered[:, n_bands:, :n_bands] = offsets.mT
-        bordered[:, n_bands:, n_bands:] = 1e30 * np.eye(n_spectra)
-        factors = np.linalg.cholesky(bordered)
-        roots, whitened = factors[:, :n_bands, :n_bands], factors[:, n_bands:, :n_bands].mT
-    else:
-        roots = np.linalg.cholesky(covariances + ANY_LEVEL)
-        whitened = np.linalg.inv(roots) @ offsets
-    log_scale = np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1, keepdims=True)
-    return student_exponent((whitened**2).sum(axis=1), n_bands) - log_scale
-
-
-def student_exponent(squares: np.ndarray, n_bands: int) -> np.ndarray:
-    """What a squared Mahalanobis distance adds to the log density."""
-    return -(_DEGREES_OF_FREEDOM + n_bands) / 2 * np.log1p(squares / _DEGREES_OF_FREEDOM)
 
 
 @cache

@@ -6,7 +6,6 @@ import numpy as np
 from hsface.face.chip import Chip
 from hsface.skin.bands import MIN_BANDS, noise_covariance, usable_bands
 from hsface.skin.materials import materials_at
-from hsface.skin.reference import Likelihoods
 from hsface.skin.spectra import Spectra, Wavelengths, log_variances
 
 _BLOCK, _BLUR = 2, 0.6  # blocks of so many pixels are averaged, and then blurred by so many blocks
@@ -28,9 +27,9 @@ def bare_skin(chip: Chip, zones: Spectra, wavelengths: Wavelengths) -> np.ndarra
     blocks = np.array([_averaged(band) for band in chip.bands])
     contrasts = np.log(np.maximum(blocks.reshape(len(blocks), -1).T / skin, _DARKEST)) @ to_usable.T
     variances = to_usable @ np.maximum(log_variances(chip, skin, _N_AVERAGED), zones.variances[base])
-    mixture = materials_at(usable_nm).contrasts
-    terms = mixture.log_terms(contrasts, noise_covariance(variances) + np.diag(np.minimum(variances, 1)))
-    log_ratios = Likelihoods(terms, mixture.kinds).log_ratio.reshape(blocks.shape[1:])
+    noise = noise_covariance(variances) + np.diag(np.minimum(variances, 1))
+    log_ratios = materials_at(usable_nm).contrasts.likelihoods(contrasts, noise).log_ratio
+    log_ratios = log_ratios.reshape(blocks.shape[1:])
     votes = cv2.GaussianBlur(log_ratios.clip(-_MAX_SAY, _MAX_SAY), (0, 0), 1)
     return cv2.resize(votes, chip.valid.shape[::-1]) > _MIN_LOG_RATIO
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from hsface.skin.bands import MIN_BANDS, BandGuess, band_guesses, noise_covariance, usable_bands
 from hsface.skin.materials import materials_at
+from hsface.skin.mixture import Likelihoods
 from hsface.skin.room import usual_rooms, with_own_room
 from hsface.skin.sample import SkinSample
 from hsface.skin.spectra import Camera
@@ -17,44 +17,6 @@ _SHARED_BY_ALL = 0.3
 _NOBODY = 0.01  # as a number of people: so few that nothing is known of the lamp
 _MAX_OWN_SAMPLES = 5
 _PEOPLE_AS_GOOD_AS_WHITE = 5
-_PRINTS_SHADED_AS_SKIN, _FACES_SHADED_AS_PRINTS = 0.05, 0.003
-
-
-class Likelihoods(NamedTuple):
-    """The weighted log densities of one spectrum or several, with the components of `kinds` along the last axis."""
-
-    log_terms: np.ndarray
-    kinds: np.ndarray
-
-    def of(self, kind: str) -> np.ndarray:
-        return np.logaddexp.reduce(self.log_terms[..., self.kinds == kind], axis=-1)
-
-    def against(self, kind: str) -> np.ndarray:
-        """The log likelihood ratio of skin to this kind alone."""
-        return self.of_skin - self.of(kind)
-
-    @property
-    def of_skin(self) -> np.ndarray:
-        return self.of("skin")
-
-    @property
-    def of_other(self) -> np.ndarray:
-        return np.logaddexp.reduce(self.log_terms[..., self.kinds != "skin"], axis=-1)
-
-    @property
-    def log_ratio(self) -> np.ndarray:
-        return self.of_skin - self.of_other
-
-    @property
-    def likeliest_other(self) -> str:
-        return str(self.kinds[np.where(self.kinds == "skin", -np.inf, self.log_terms).argmax()])
-
-    def with_shading(self, log_ratio: np.ndarray | float) -> "Likelihoods":
-        """Shading tells of ink alone. Toner and screens are shaded as skin is, and a grey print may be of either."""
-        against = -limited_say(log_ratio)[..., None]
-        either = np.logaddexp(against, 0) - np.log(2)
-        factors = against * (self.kinds == "print") + either * (self.kinds == "grey print")
-        return self._replace(log_terms=self.log_terms + factors)
 
 
 class Reference:
@@ -80,9 +42,7 @@ class Reference:
     @classmethod
     def of_reflectance(cls, wavelengths: tuple[float, ...]) -> "Reference":
         """For captures that a white reference has already freed of their lamp."""
-        mean = materials_at(wavelengths).skin_mean
-        sample = SkinSample(wavelengths, mean, np.zeros_like(mean), np.full_like(mean, np.nan))
-        return cls({person: [sample] for person in range(_PEOPLE_AS_GOOD_AS_WHITE)})
+        return cls({person: [mean_skin(wavelengths)] for person in range(_PEOPLE_AS_GOOD_AS_WHITE)})
 
     def guesses(self, camera: Camera) -> list[BandGuess]:
         """Of where the bands lie that this camera shares with the reference's."""
@@ -136,16 +96,10 @@ class Reference:
         return Likelihoods(summed.reshape(*sample.values.shape[:-1], -1), mixture.kinds)
 
 
-def bounded(log_ratio: np.ndarray | float, misses: float, false_alarms: float) -> np.ndarray:
-    """A log likelihood ratio, if so many true cases look false to the model, and so many false ones true."""
-    return np.asarray(
-        np.logaddexp(log_ratio, np.log(misses)) - np.logaddexp(log_ratio + np.log(false_alarms), 0)
-    )
-
-
-def limited_say(log_ratio: np.ndarray | float) -> np.ndarray:
-    """Of shading, which was seen on one real face only."""
-    return bounded(log_ratio, _FACES_SHADED_AS_PRINTS, _PRINTS_SHADED_AS_SKIN)
+def mean_skin(wavelengths: tuple[float, ...]) -> SkinSample:
+    """The mean of measured skin, as a sample without noise."""
+    mean = materials_at(wavelengths).skin_mean
+    return SkinSample(wavelengths, mean, np.zeros_like(mean), np.full_like(mean, np.nan))
 
 
 def _mean_shape(spectra: Sequence[np.ndarray]) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hsface.skin.materials import Mixture
+from hsface.skin.mixture import Mixture
 from hsface.skin.spectra import lamp_covariance, smooth_covariance
 
 Lamp = Callable[[np.ndarray, np.random.Generator], np.ndarray]

@@ -128,9 +128,9 @@ def shared_bands(first: Camera, second: Camera, within_nm: tuple[float, float] =
     )
 
 
-def as_wavelengths(nm: np.ndarray) -> Wavelengths:
-    """From an array in which NaN stands for unknown."""
-    return None if np.isnan(nm).any() else tuple(nm.astype(np.float32).tolist())
+def as_wavelengths(nm: np.ndarray | None) -> Wavelengths:
+    """Hashable, and rounded as they are stored. NaN stands for unknown."""
+    return None if nm is None or np.isnan(nm).any() else tuple(nm.astype(np.float32).tolist())
 
 
 @lru_cache(maxsize=32)

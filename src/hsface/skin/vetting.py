@@ -7,8 +7,9 @@ from typing import TypeVar
 import numpy as np
 
 from hsface.skin.bands import noise_covariance, usable_bands
-from hsface.skin.contrasts import shading_ratio, surroundings_ratio
-from hsface.skin.reference import Likelihoods, Reference
+from hsface.skin.contrasts import shading_ratio, surroundings_ratio, with_shading
+from hsface.skin.mixture import Likelihoods
+from hsface.skin.reference import Reference
 from hsface.skin.room import unknown_lamps
 from hsface.skin.sample import SkinSample
 from hsface.skin.verdict import NO_REFERENCE, SkinFinding, SkinVerdict
@@ -65,13 +66,10 @@ def judge_alone(sample: SkinSample) -> SkinVerdict:
     within = -_AGAINST_ALONE
     if sample.wavelengths:
         within = surroundings_ratio(sample, reference) + shading_ratio(sample, reference, against="screen")
-    score, looks_like = min(
-        (
-            max(float(spectrum.log_ratio), shading) - _AGAINST_ALONE,
-            spectrum.with_shading(shading).likeliest_other,
-        ),
-        (float(spectrum.against("screen")) + within, "screen"),
-    )
+    against_any = max(float(spectrum.log_ratio), shading) - _AGAINST_ALONE
+    against_screen = float(spectrum.against("screen")) + within
+    score = min(against_any, against_screen)
+    looks_like = "screen" if against_screen < against_any else with_shading(spectrum, shading).likeliest_other
     finding = SkinFinding("face", looks_like)
     return SkinVerdict("failed", round(score, 3), str(finding), finding) if score < 0 else NO_REFERENCE
 
@@ -85,12 +83,12 @@ def _likeliest_first(samples: Sequence[SkinSample]) -> Sequence[SkinSample]:
     shading = np.array([shading_ratio(sample, reference) for sample in samples])
     # Row i holds every sample as it would look if sample i were the reference.
     pairs = (stack.values - stack.values[:, None] + reference.skin).reshape(-1, stack.camera[1])
-    given = reference.likelihoods(replace(stack, values=pairs)).with_shading(np.tile(shading, len(samples)))
+    given = with_shading(reference.likelihoods(replace(stack, values=pairs)), np.tile(shading, len(samples)))
     others = np.logaddexp(
-        given.of_skin + np.log(1 - _SHARE_NOT_SKIN), given.of_other + np.log(_SHARE_NOT_SKIN)
+        given.of("skin") + np.log(1 - _SHARE_NOT_SKIN), given.of_other + np.log(_SHARE_NOT_SKIN)
     )
     others = others.reshape(len(samples), -1)
-    fits = _under_unknown_lamp(reference, stack).of_skin + others.sum(axis=1) - others.diagonal()
+    fits = _under_unknown_lamp(reference, stack).of("skin") + others.sum(axis=1) - others.diagonal()
     return [samples[index] for index in np.argsort(-fits)]
 
 

@@ -19,21 +19,16 @@ from hsface.matching.impostors import Impostors
 from hsface.methods.base import Method
 from hsface.methods.fusion import embeddings
 from hsface.methods.fusion.matcher import FusionMatcher, fitted_weights
-from hsface.methods.fusion.network import (
-    EmbedderInput,
-    Network,
-    default_embedder,
-    load_network,
-    require_good_network,
-)
+from hsface.methods.fusion.network import EmbedderInput, default_embedder, load_network, require_good_network
 from hsface.methods.fusion.paint import in_proportion
+from hsface.methods.fusion.runners import Network
 from hsface.methods.fusion.spectra import spectra_arrays
 
 _PROBE_ONLY = (*texture.PROBE_ONLY, "regions")
 
 
 class Fusion(Method):
-    """A face network, texture and skin spectra, over the regions that nothing covers.
+    """A face network, texture and skin spectra, over the regions that are not occluded.
 
     Parameters
     ----------
@@ -44,7 +39,7 @@ class Fusion(Method):
         The order and range of the channels that an ONNX network takes, such as "bgr:-1..1". "auto" is what is
         usual for such a file.
     register, cover, spectra, texture : bool
-        Whether to register the bands, to look for covered regions, and to compare the spectra and the texture.
+        Whether to register the bands, to look for occluded regions, and to compare the spectra and the texture.
     """
 
     name: ClassVar[str] = "fusion"
@@ -76,7 +71,7 @@ class Fusion(Method):
         return template
 
     def reference(self, template: Template, acquired: AcquiredFace) -> Template:
-        # From the portrait as it is, so that a rebuild gives the same.
+        # A reference is embedded from the portrait without blanking, so that a rebuild from portraits gives the same.
         is_known = "embeddings" in template and not acquired.aligned.blanked.any()
         as_seen = template["embeddings"][0] if is_known else None
         return self.with_embeddings(template, acquired.portrait, as_seen)
@@ -118,7 +113,7 @@ class Fusion(Method):
         if not (method.embedder or method.texture or method.spectra):
             raise HsfaceError("fusion has nothing to compare without a network, the texture and the spectra")
         if method.embedder and stored_settings is None:
-            require_good_network(method.embedder, method.embedder_input)
+            require_good_network(load_network(method.embedder, method.embedder_input))
         elif stored_settings and method.embedder_input == "auto":
             method.embedder_input = stored_settings.get("embedder_input", "auto")
         method.known_impostors()  # a network is measured now, and not within the time limit of a capture
@@ -127,7 +122,7 @@ class Fusion(Method):
     def fingerprint(self) -> str:
         if (network := self.network()) is None:
             return super().fingerprint()
-        taking = "" if network.is_dlib else f" taking {network.convention}"
+        taking = f" taking {network.convention}" if network.declared else ""
         return f"{super().fingerprint()}, embedder {network.checksum[:16]}{taking}"
 
     def network(self) -> Network | None:
@@ -136,5 +131,5 @@ class Fusion(Method):
 
 
 def _for_network(portrait: Portrait, occlusion: Occlusion) -> Portrait:
-    """Under a mask the mesh only guesses at the chin, so a stretch cannot be told."""
+    """Undo any stretch of the image, except under a mask, where the chin's place is unknown."""
     return portrait if occlusion in ("mask", "both") else in_proportion(portrait)

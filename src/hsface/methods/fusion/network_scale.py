@@ -1,9 +1,9 @@
-"""What a network's cosines mean. Each file is measured on the sample faces, once."""
+"""The distribution of impostors' cosines under a network. Each file is measured once, on the sample faces."""
 
 import logging
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,12 +18,11 @@ from hsface.io import read
 from hsface.matching.impostors import Impostors
 from hsface.methods.fusion import embeddings
 from hsface.methods.fusion.network_cache import remembered
-from hsface.methods.fusion.runners import run_network
 from hsface.methods.fusion.sample_conditions import SHARED_CONDITIONS, as_one_population, wearing
 from hsface.threads import one_thread
 
 _REVISION = 5  # raised when the measurement changes, so that cached ones are not used
-# Of the conditions' shifts against the differences among people.
+# The weight of the shifts that shared conditions cause, against the differences among people.
 _NUISANCE_WEIGHT = 100
 
 
@@ -36,11 +35,11 @@ class NetworkScale:
     nuisance : ndarray of shape (values, conditions)
         The directions in which shared conditions move all faces alike, as `embeddings.Cosines` takes them.
     means, spreads : ndarray of shape (occlusions, occlusions)
-        Of ordinary impostors' cosines, by the probe's occlusion and the reference's.
+        The mean and standard deviation of ordinary impostors' cosines, by the probe's occlusion and the reference's.
     most_alike : Impostors
-        The z of impostors of one population, under the shared condition that makes them most alike.
+        The z-scores of impostors from one population, under the shared condition that makes them most alike.
     most_alike_plain : Impostors
-        The same as plain cosines, for a method that takes nothing off them.
+        The same for plain cosines, for a method that does not remove the nuisance directions.
     """
 
     nuisance: np.ndarray
@@ -62,17 +61,13 @@ class NetworkScale:
         return cls(**fields)
 
 
-def network_scale(path: Path, checksum: str, convention: str) -> NetworkScale:
-    """From the cache, or else measured and cached."""
-
+def cached_scale(embed: embeddings.Embed, cache_key: str, file_name: str) -> NetworkScale:
     def measured() -> dict[str, Any]:
-        logging.getLogger(__name__).warning("Measuring %s on the sample faces (once) ...", path.name)
+        logging.getLogger(__name__).warning("Measuring %s on the sample faces (once) ...", file_name)
         with one_thread():
-            return asdict(measure(partial(run_network, path, checksum, convention)))
+            return asdict(measure(embed))
 
-    return NetworkScale.from_json(
-        remembered(f"{checksum}-{convention.replace(':', '_')}-{_REVISION}", measured)
-    )
+    return NetworkScale.from_json(remembered(f"{cache_key}-{_REVISION}", measured))
 
 
 def measure(run: embeddings.Embed) -> NetworkScale:
@@ -109,11 +104,9 @@ def measure(run: embeddings.Embed) -> NetworkScale:
     )
 
 
-@cache
-def separation(path: Path, checksum: str, convention: str) -> float:
-    """By how many of impostors' standard deviations one person's sample faces lie closer than impostors' do."""
-    name = f"{checksum}-{convention.replace(':', '_')}-separation"
-    return float(remembered(name, lambda: _separation(partial(run_network, path, checksum, convention))))
+def cached_separation(embed: embeddings.Embed, cache_key: str) -> float:
+    """How much closer genuine pairs of sample faces lie than impostor pairs, in impostors' standard deviations."""
+    return float(remembered(f"{cache_key}-separation", lambda: _separation(embed)))
 
 
 def _separation(embed: embeddings.Embed) -> float:
@@ -122,16 +115,14 @@ def _separation(embed: embeddings.Embed) -> float:
         vectors = unit(_embedded(embed, portraits_of(tuple(paths))))
     people = np.array([path.parent.name for path in paths])
     first, second = np.triu_indices(len(paths), 1)
-    distances, is_genuine = (
-        np.linalg.norm(vectors[first] - vectors[second], axis=1),
-        people[first] == people[second],
-    )
+    distances = np.linalg.norm(vectors[first] - vectors[second], axis=1)
+    is_genuine = people[first] == people[second]
     impostors = Impostors.of(distances[~is_genuine])
     return float(impostors.mean - distances[is_genuine].mean()) / max(impostors.spread, 1e-9)
 
 
 def _nuisance(plain: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    """From the conditions' mean shifts, as in within-class covariance normalisation (Hatch and others 2006)."""
+    """The directions of the mean shifts, as in within-class covariance normalisation (Hatch and others 2006)."""
     # Some networks' embeddings lie far from zero. What all faces have in common is no nuisance.
     common = unit(plain.mean(axis=0))
     shifts = shifts - np.outer(shifts @ common, common)

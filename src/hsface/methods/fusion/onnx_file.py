@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -32,8 +33,8 @@ class Declared:
         The first that is a vector. Others may be its length, or scores for the people that it was trained on.
     scales_its_input : bool
         Whether it starts by subtracting and then multiplying or dividing, as MXNet's exports do.
-    external_files : list of str
-        Those that hold its weights.
+    external_files : tuple of str
+        The files that hold its weights, if it does not hold them itself.
     runs_in_opencv : bool
         Whether OpenCV gives what onnxruntime does. It starts sooner, and is quicker on small networks.
     """
@@ -46,12 +47,12 @@ class Declared:
     cols: int
     is_channels_last: bool
     scales_its_input: bool
-    external_files: list[str]
+    external_files: tuple[str, ...]
     output: str = ""
     runs_in_opencv: bool = False
 
     def as_input(self, face: np.ndarray) -> np.ndarray:
-        """From (rows, cols, channels)."""
+        """A face of (rows, cols, channels), in the shape and number type that the network takes."""
         planes = face if self.is_channels_last else face.transpose(2, 0, 1)
         return np.ascontiguousarray(np.broadcast_to(planes, (self.batch, *planes.shape)), self.dtype)
 
@@ -59,9 +60,8 @@ class Declared:
 def describe(path: Path) -> tuple[str, Declared]:
     """The checksum of the network with all its weights, and what it declares."""
     checksum = file_checksum(path)
-    declared = Declared(
-        **remembered(f"{checksum}-declared-{cv2.__version__}", lambda: asdict(_inspect(path)))
-    )
+    stored = remembered(f"{checksum}-declared-{cv2.__version__}", lambda: asdict(_inspect(path)))
+    declared = Declared(**stored | {"external_files": tuple(stored["external_files"])})
     if declared.external_files:
         try:
             parts = [checksum, *(file_checksum(path.parent / name) for name in declared.external_files)]
@@ -75,12 +75,10 @@ def describe(path: Path) -> tuple[str, Declared]:
 
 
 def runner(path: Path, declared: Declared) -> Callable[[np.ndarray], np.ndarray]:
-    """From a face of (rows, cols, channels) to its embedding. It serves one thread."""
+    """A function from a face of (rows, cols, channels) to its embedding. Threads cannot share it."""
     if not declared.runs_in_opencv:
-        session = _session(path)
-        return lambda face: session.run([declared.output], {declared.input: declared.as_input(face)})[0][
-            0
-        ].ravel()
+        infer = partial(_session(path).run, [declared.output])
+        return lambda face: infer({declared.input: declared.as_input(face)})[0][0].ravel()
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     network = cv2.dnn.readNetFromONNX(np.fromfile(path, np.uint8))
 
@@ -109,14 +107,14 @@ def _inspect(path: Path) -> Declared:
         *(batch or 1, channels or 3, rows or _USUAL_SIDE, cols or _USUAL_SIDE),
         is_channels_last,
         list(islice(_first_operators(model.graph, inputs[0].name), 2)) in (["Sub", "Mul"], ["Sub", "Div"]),
-        sorted({ExternalDataInfo(tensor).location for tensor in _external_tensors(model)}),
+        tuple(sorted({ExternalDataInfo(tensor).location for tensor in _external_tensors(model)})),
     )
-    _load_weights(model, path)  # which says what is wrong with any other files
+    _load_weights(model, path)  # it raises if an external file is missing or damaged
     return _tried(path, declared)
 
 
 def _tried(path: Path, declared: Declared) -> Declared:
-    """With what only running it shows."""
+    """Run the network once, to find its output and whether OpenCV can run it."""
     face = np.random.default_rng(0).random((declared.rows, declared.cols, declared.channels))
     try:
         session = _session(path)
@@ -135,17 +133,15 @@ def _tried(path: Path, declared: Declared) -> Declared:
     declared = replace(declared, output=next(iter(vectors)))
     if declared.dtype == "float32" and len(outputs) == declared.batch == 1 and not declared.external_files:
         with suppress(cv2.error):
-            ours, theirs = (
-                runner(path, in_opencv := replace(declared, runs_in_opencv=True))(face),
-                vectors[declared.output],
-            )
+            in_opencv = replace(declared, runs_in_opencv=True)
+            ours, theirs = runner(path, in_opencv)(face), vectors[declared.output]
             if ours.shape == theirs.shape and np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs):
                 return in_opencv
     return declared
 
 
 def _first_operators(graph: Any, name: str) -> Iterator[str]:
-    """Those that change the values, on the way from the input."""
+    """The operators that change the values, in order from the input."""
     for node in graph.node:
         if name in node.input:
             name = node.output[0]
@@ -201,7 +197,7 @@ def _session(path: Path) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4  # its failures are ours to word
+    options.log_severity_level = 4  # hsface reports its failures itself
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 

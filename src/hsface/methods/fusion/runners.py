@@ -1,8 +1,9 @@
-"""Running a face network's file on a face: dlib's ResNet, or an ONNX network."""
+"""A face network, and running it on a face: dlib's ResNet, or an ONNX network."""
 
 import threading
 from collections.abc import Callable
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +15,7 @@ from hsface.errors import ModelError
 from hsface.face.arcface import full_scale
 from hsface.face.landmarks import EYE_CORNERS, MOUTH_CORNERS, NOSE_BASE, NOSE_TIP, eye_centres
 from hsface.imaging import geometry
-from hsface.methods.fusion import onnx_file
+from hsface.methods.fusion import network_scale, onnx_file
 
 DLIB, UNSCALED = "dlib", "unscaled"
 # The order of the channels and the range of their values. An ONNX file does not state them.
@@ -29,85 +30,100 @@ _ONNX_POINTS = np.array(
 _DLIB_POINTS = [*EYE_CORNERS[1][::-1], *EYE_CORNERS[0], NOSE_BASE]
 
 
-def is_dlib(path: Path) -> bool:
-    return path.suffix.lower() == ".dat"
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A network's file, how it takes its input, and what was measured of it.
+
+    Attributes
+    ----------
+    convention : str
+        One of `OnnxInput`, or `UNSCALED`, or `DLIB`.
+    declared : Declared or None
+        None for dlib's ResNet.
+    """
+
+    path: Path
+    checksum: str
+    convention: str
+    declared: onnx_file.Declared | None
+    _per_thread: threading.local = field(default_factory=threading.local)  # a loaded network holds its input
+
+    @property
+    def n_bands(self) -> int | None:
+        """How many bands it takes if it is a spectral network, and None if it takes an ordinary image."""
+        return self.declared.channels if self.declared and self.declared.channels not in (1, 3) else None
+
+    @cached_property
+    def scale(self) -> network_scale.NetworkScale:
+        return network_scale.cached_scale(self.embed, self._cache_key, self.path.name)
+
+    @cached_property
+    def separation(self) -> float:
+        return network_scale.cached_separation(self.embed, self._cache_key)
+
+    def embed(self, portrait: Portrait) -> np.ndarray:
+        if self.declared is None:
+            return _run_dlib(self._loaded(), portrait)
+        if self.n_bands:
+            cause = f"it takes {self.n_bands} bands and not an image, so it serves only the method network"
+            raise ModelError(cause, "spectral_network", self.path)
+        if self.convention == UNSCALED:
+            raise ModelError(f"{self.path}: it takes an image, and only bands can be given unscaled")
+        face = self._in_range(_arcface_crop(portrait, (self.declared.rows, self.declared.cols)))
+        if self.declared.channels == 1:
+            face = face.mean(axis=2, keepdims=True)
+        return self._run(face[..., ::-1] if self.convention.startswith("bgr") else face) / np.float32(
+            np.sqrt(2)
+        )
+
+    def embed_bands(self, bands: np.ndarray) -> np.ndarray:
+        """For a spectral network, from an array of (rows, cols, bands)."""
+        return self._run(
+            bands if self.convention == UNSCALED else self._in_range(255 / full_scale(bands) * bands)
+        )
+
+    @property
+    def _cache_key(self) -> str:
+        return f"{self.checksum}-{self.convention.replace(':', '_')}"
+
+    def _in_range(self, values: np.ndarray) -> np.ndarray:
+        subtracted, divisor = _RANGES[self.convention.partition(":")[2]]
+        return (values - subtracted) / divisor
+
+    def _run(self, face: np.ndarray) -> np.ndarray:
+        if not np.isfinite(embedding := self._loaded()(face)).all():
+            raise ModelError(f"{self.path}: this network's output is not finite: it holds NaN or infinity")
+        return unit(embedding.astype(np.float32))
+
+    def _loaded(self) -> Callable[..., Any]:
+        if not hasattr(self._per_thread, "run"):
+            self._per_thread.run = (
+                onnx_file.runner(self.path, self.declared) if self.declared else _load_dlib(self.path)
+            )
+        return self._per_thread.run
 
 
-def describe(path: Path) -> tuple[str, onnx_file.Declared | None]:
-    """A network's checksum, and what it declares if it is ONNX. The file is read again only if it has changed."""
-    try:
-        status = path.stat()
-        return _describe(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    except OSError as error:
-        cause = f"{error.strerror}. The embedder is sface, none, or an ONNX or dlib network's file"
-        raise ModelError(cause, "no_network", path) from error
-
-
-def run_network(path: Path, checksum: str, convention: str, portrait: Portrait) -> np.ndarray:
-    """One pass of the network."""
-    network, declared = _load(path, checksum, threading.get_ident())
-    if declared is None:
-        return _run_dlib(network, portrait)
-    if declared.channels not in (1, 3):
-        cause = f"it takes {declared.channels} bands and not a picture, so it serves only the method network"
-        raise ModelError(cause, "spectral_network", path)
-    if convention == UNSCALED:
-        raise ModelError(f"{path}: it takes a picture, and only bands can be given unscaled")
-    return _checked(path, network(_as_declared(portrait, declared, convention))) / np.float32(np.sqrt(2))
-
-
-def run_on_bands(path: Path, checksum: str, convention: str, bands: np.ndarray) -> np.ndarray:
-    """One pass of a spectral network, on (rows, cols, bands). Only the range of the `convention` counts."""
-    if convention != UNSCALED:
-        subtracted, divisor = _RANGES[convention.partition(":")[2]]
-        bands = (255 / full_scale(bands) * bands - subtracted) / divisor
-    return _checked(path, _load(path, checksum, threading.get_ident())[0](bands))
-
-
-def _as_declared(portrait: Portrait, declared: onnx_file.Declared, convention: str) -> np.ndarray:
+def _arcface_crop(portrait: Portrait, shape: tuple[int, int]) -> np.ndarray:
     points = np.vstack([eye_centres(portrait.landmarks), portrait.landmarks[[NOSE_TIP, *MOUTH_CORNERS]]])
-    shape = declared.rows, declared.cols
-    places = (_ONNX_POINTS - 55.5) * declared.rows / 112 + (np.array(shape[::-1]) - 1) / 2
+    places = (_ONNX_POINTS - 55.5) * shape[0] / 112 + (np.array(shape[::-1]) - 1) / 2
     to_portrait = np.linalg.inv(geometry.fit_similarity(points[:, :2], places))
-    order, values = convention.split(":")
-    subtracted, divisor = _RANGES[values]
-    face = (geometry.sample(portrait.picture, to_portrait, shape, outside=0) - subtracted) / divisor
-    return (
-        face.mean(axis=2, keepdims=True)
-        if declared.channels == 1
-        else face[..., :: 1 if order == "rgb" else -1]
-    )
+    return geometry.sample(portrait.picture, to_portrait, shape, outside=0)
 
 
-def _checked(path: Path, embedding: np.ndarray) -> np.ndarray:
-    if not np.isfinite(embedding).all():
-        raise ModelError(f"{path}: this network's output is not finite: it holds NaN or infinity")
-    return unit(embedding.astype(np.float32))
-
-
-def _run_dlib(network: Any, portrait: Portrait) -> np.ndarray:
+def _run_dlib(describe_face: Callable[..., Any], portrait: Portrait) -> np.ndarray:
     import dlib
 
     places = np.round(portrait.landmarks[_DLIB_POINTS, :2]).astype(int).tolist()
     frame = dlib.rectangle(0, 0, *portrait.picture.shape[1::-1])
     shape = dlib.full_object_detection(frame, [dlib.point(*place) for place in places])
-    return np.array(network.compute_face_descriptor(portrait.picture, shape), np.float32) / _DLIB_UNIT
+    return np.array(describe_face(portrait.picture, shape), np.float32) / _DLIB_UNIT
 
 
-@lru_cache(maxsize=8)
-def _describe(path: Path, file_state: tuple[int, ...]) -> tuple[str, onnx_file.Declared | None]:
-    return (onnx_file.file_checksum(path), None) if is_dlib(path) else onnx_file.describe(path)
-
-
-@lru_cache(maxsize=16)
-def _load(path: Path, checksum: str, thread: int) -> tuple[Callable[..., Any], onnx_file.Declared | None]:
-    """One copy for each thread, since a network holds its input."""
-    if declared := describe(path)[1]:
-        return onnx_file.runner(path, declared), declared
+def _load_dlib(path: Path) -> Callable[..., Any]:
     try:
         import dlib
 
-        return dlib.face_recognition_model_v1(str(path)), None
+        return dlib.face_recognition_model_v1(str(path)).compute_face_descriptor
     except RuntimeError as error:
         raise ModelError(f"{path}: not dlib's ResNet (.dat), nor an ONNX network") from error
     except ImportError as error:

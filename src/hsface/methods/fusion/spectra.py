@@ -7,7 +7,7 @@ import numpy as np
 from hsface.matching.comparison import Template
 from hsface.skin.bands import BandGuess, band_guesses, usable_bands
 from hsface.skin.identity import same_skin_ratios
-from hsface.skin.reference import bounded
+from hsface.skin.mixture import bounded
 from hsface.skin.spectra import MAX_BANDS, Spectra, as_wavelengths
 
 _MIN_SHARED_BANDS = 4  # fewer say little more than a colour, which a camera's white balance changes
