@@ -2,7 +2,7 @@
 
     python benchmarks/open_set.py DATA NETWORK... [--cache FILE] [--sets NAME...] [--fit]
 
-DATA is as in photo_sets.py. It reports on the people for testing, who had no part in the occlusion classifier or in
+DATA is as in docs/results.md. It reports on the people for testing, who had no part in the occlusion classifier or in
 fusion's weights. With several networks, each is judged with weights that were fitted on the others. The texture's model
 is fitted again without the set that is probed. With --fit it reports on the people for fitting.
 """
@@ -10,13 +10,14 @@ is fitted again without the set that is probed. With --fit it reports on the peo
 from collections import defaultdict
 from pathlib import Path
 
-import fit_fusion
-import fit_texture
 import numpy as np
-from cells import Table, designs
-from photo_records import photos_under_test, records_of, templates_of
-from photo_sets import SETS
+from cells import Table
 
+from fitting import fusion as fit_fusion
+from fitting import texture as fit_texture
+from fitting.photo_records import photos_under_test, records_of, templates_of
+from fitting.photo_sets import SETS
+from fitting.trials import designs
 from hsface.classifiers.nearest import People
 from hsface.face.cover import OCCLUSIONS, Covers
 from hsface.matching.contract import stack

@@ -2,8 +2,8 @@
 
     python benchmarks/open_set_methods.py DATA [METHOD...]
 
-DATA is as in photo_sets.py. Some of ORL's 40 people are enrolled from five photographs, and probed with the other five.
-The rest are strangers. Each figure is the mean of several seeded choices of the people.
+DATA is as in docs/results.md. Some of ORL's 40 people are enrolled from five photographs, and probed with the other
+five. The rest are strangers. Each figure is the mean of several seeded choices of the people.
 """
 
 import sys

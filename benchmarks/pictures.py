@@ -13,10 +13,10 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-import fit_skin
 import numpy as np
 
 import hsface
+from fitting import skin as fit_skin
 from hsface.decision.recogniser import Recogniser
 from hsface.io import scan
 from hsface.matching.contract import stack

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from measured_spectra import nist_skin, usgs_materials
 
 import hsface
+from fitting.measured_spectra import nist_skin, usgs_materials
 from hsface.face.landmarks import MOUTH_CORNERS, eye_centres
 from hsface.imaging import geometry
 from hsface.io.names import natural_key

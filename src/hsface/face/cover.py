@@ -1,6 +1,6 @@
 """The one judge of covers: whether a chip shows a mask or scarf, dark glasses, or no face at all.
 
-It is a small convolutional network, fitted by benchmarks/fit_covers.py. It sees a grey picture, so it serves every
+It is a small convolutional network, fitted by fitting/occlusion.py. It sees a grey picture, so it serves every
 camera. docs/results.md has its error rates.
 """
 

@@ -62,7 +62,7 @@ def occlusion_of(template: Template) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class TextureModel:
-    """What faces in general look like, fitted once by benchmarks/fit_texture.py and never on a gallery.
+    """What faces in general look like, fitted once by fitting/texture.py and never on a gallery.
 
     Attributes
     ----------
@@ -81,7 +81,7 @@ class TextureModel:
 
 @dataclass(frozen=True)
 class TextureScale:
-    """What the texture's scores mean, measured on real photographs by benchmarks/fit_fusion.py.
+    """What the texture's scores mean, measured on real photographs by fitting/fusion.py.
 
     Attributes
     ----------

@@ -26,7 +26,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 @dataclass(frozen=True)
 class Weights:
-    """How a network and the texture are fused. benchmarks/fit_fusion.py fits them, on several networks at once.
+    """How a network and the texture are fused. fitting/fusion.py fits them, on several networks at once.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""Log reflectances on the skin model's grid, for benchmarks/fit_skin.py: skin, what is worn on it, and pictures of it.
+"""Log reflectances on the skin model's grid, for skin.py: skin, what is worn on it, and pictures of it.
 
 Skin is the International Skin Spectra Archive's (Lu et al. 2025, CC BY 4.0), continued beyond 700 nm by the most
 similar of NIST's spectra (doi:10.6028/jres.122.026). Prints come from randomly drawn inks, and from the patches of
@@ -7,8 +7,8 @@ Spectral Library (Clark et al. 2007). Screens, make-up and hair are modelled, an
 """
 
 import numpy as np
-from measured_spectra import VISIBLE_NM, issa_faces, issa_site_contrasts, nist_skin
 
+from fitting.measured_spectra import VISIBLE_NM, issa_faces, issa_site_contrasts, nist_skin
 from hsface.skin.materials import GRID_NM
 from hsface.skin.model import skin_reflectance
 from hsface.skin.room import tube

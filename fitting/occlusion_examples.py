@@ -1,6 +1,6 @@
-"""What the judge of covers is fitted on: the people for fitting, drawings on them, and things that are no face.
+"""The occlusion classifier's examples: the people for fitting, drawings on them, and objects that are no face.
 
-Real covers are few, so more are drawn on open faces, and so are fringes, beards, clear glasses and shadows.
+Real occlusions are few, so more are drawn on open faces, and so are fringes, beards, clear glasses and shadows.
 What is no face comes from scikit-image's sample pictures, without those that the tests use, from what surrounds
 the faces of web photographs, and from random shapes and letters.
 """
@@ -11,9 +11,9 @@ from functools import cache
 import cv2
 import numpy as np
 import skimage.data
-from drawn import Canvas, shapes
-from photo_sets import SETS, photos
 
+from fitting.drawn import Canvas, shapes
+from fitting.photo_sets import SETS, photos
 from hsface.acquisition.portrait import Portrait
 from hsface.face.chip import SHAPE, grey_chip
 from hsface.face.cover import Covers
@@ -71,10 +71,10 @@ def examples_of_photo(job):
     rng, picture = np.random.default_rng(seed), picture_of(photo.read())
     if (face := central_face(picture)) is None:
         return []
-    # Otherwise the look of a set with real covers would itself count as a sign of one.
+    # Otherwise the look of a set with real occlusions would itself count as a sign of one.
     kind = "open, of a covered set" if photo.set in ("mfr2", "rmfd", "sunglasses") else "open"
     faces = [face]
-    if photo.covers != Covers():  # under a cover, each look at the picture fits the mesh a little differently
+    if photo.covers != Covers():  # the mesh fits an occluded face a little differently in each view
         kind = "covered"
         faces += [other for other in candidates(picture) if is_same_place(face, other)][-2:]
     found = [Example.of(picture, one, photo.covers, kind) for one in faces]

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from drawn import Canvas
 
 import hsface
+from fitting.drawn import Canvas
 from hsface.downloads import sample_faces
 from hsface.errors import NoFaceError
 from hsface.face.cover import Covers
@@ -65,13 +65,13 @@ class Photo:
 
     @property
     def is_first_covered(self):
-        """For galleries whose people were enrolled under their covers."""
+        """For galleries whose people were enrolled in their masks or glasses."""
         is_covered = self.set in ("mfr2", "rmfd", "sunglasses") and Photo(self.path).covers != Covers()
         return is_covered and all(Photo(p).covers == Covers() for p in _paths(self.folder) if p < self.path)
 
     @property
     def covers(self):
-        """What the file's name says, unless cover_labels.csv corrects it."""
+        """What the file's name says, unless occlusion_labels.csv corrects it."""
         if self.condition in OCCLUDED:
             return OCCLUDED[self.condition]
         label = _corrections().get(f"{self.person}/{self.path.name}", self.path.stem.partition("-")[0])
@@ -118,7 +118,7 @@ def _enrolled_path(folder):
 
 @cache
 def _corrections():
-    with Path(__file__).with_name("cover_labels.csv").open() as file:
+    with Path(__file__).with_name("occlusion_labels.csv").open() as file:
         return dict(csv.reader(line for line in file if not line.startswith("#")))
 
 

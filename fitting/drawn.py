@@ -1,4 +1,4 @@
-"""Random covers, and things that are no cover, drawn on a grey photograph whose landmarks are known; and shapes."""
+"""Random occlusions, fringes, beards and shadows, drawn on a grey photograph of a face; and random shapes."""
 
 import cv2
 import numpy as np

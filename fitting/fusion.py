@@ -1,6 +1,6 @@
 """Fits src/hsface/matching/texture_scale.json and src/hsface/methods/fusion/weights.json on the people for fitting.
 
-    python benchmarks/fit_fusion.py DATA NETWORK... [--cache FILE]
+    python -m fitting.fusion DATA NETWORK... [--cache FILE]
 
 DATA is as in photo_sets.py. Give networks of several kinds, since the weights must serve any other.
 """
@@ -11,12 +11,12 @@ from dataclasses import asdict, dataclass, replace
 from itertools import product
 from pathlib import Path
 
-import fit_texture
 import numpy as np
-from cells import designs, equal
-from photo_records import photos_under_test, records_of, templates_of
-from photo_sets import SETS
 
+from fitting import texture as fit_texture
+from fitting.photo_records import photos_under_test, records_of, templates_of
+from fitting.photo_sets import SETS
+from fitting.trials import designs, equal
 from hsface.face.cover import OCCLUSIONS
 from hsface.matching.conditions import CONDITIONS, ScoreScale
 from hsface.matching.contract import stack
@@ -50,9 +50,8 @@ class Population:
     conditions: np.ndarray
     texture: np.ndarray
     network: np.ndarray
-    shifted_and_not: (
-        np.ndarray
-    )  # texture scores of the impostor pairs among the enrolled, as probes and as references
+    # The texture scores of the impostor pairs among the enrolled, as probes and as references.
+    shifted_and_not: np.ndarray
 
 
 def pairs_for_fitting(data, networks, cache):

@@ -1,6 +1,6 @@
 """Fits src/hsface/matching/texture_model.npz: the mean face, and the whitening.
 
-python benchmarks/fit_texture.py DATA      (as in photo_sets.py)
+python -m fitting.texture DATA      (as in photo_sets.py)
 """
 
 import pickle
@@ -9,17 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from photo_sets import CONDITIONS, STUDIOS, extract, photos
 
+from fitting.photo_sets import CONDITIONS, STUDIOS, extract, photos
 from hsface.face.texture import DIRECTIONS
 from hsface.matching.texture import MODEL_FILE, Texture, TextureModel
 
 # Most of a cell's mean is contrast, not direction.
 WITHOUT_CONTRAST = np.kron(np.eye(4), np.eye(DIRECTIONS) - 0.7 / DIRECTIONS).astype(np.float32)
 # These were chosen on ORL, London, Yale and Canada.
-CONDITION_WEIGHT = (
-    4.0  # of the shifts that blur, shadow, glasses and studios cause, against people's differences
-)
+CONDITION_WEIGHT = 4.0  # of the shifts from blur, shadow, glasses and studios, against people's differences
 SHARED_COVARIANCE = 0.15  # what each block borrows from all the others
 RIDGE = 0.03
 

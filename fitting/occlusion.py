@@ -1,6 +1,6 @@
-"""Fits src/hsface/face/cover_model.npz, on the people for fitting. open_set.py measures it on the others.
+"""Fits src/hsface/face/cover_model.npz, on the people for fitting. It is measured on the others.
 
-python benchmarks/fit_covers.py DATA [CACHE_FILE]      (DATA as in photo_sets.py; it needs PyTorch)
+python -m fitting.occlusion DATA [CACHE_FILE]      (DATA as in photo_sets.py; it needs PyTorch)
 """
 
 import pickle
@@ -10,19 +10,19 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from cover_examples import COPIES, collect, varied
 from torch import nn
 
+from fitting.occlusion_examples import COPIES, collect, varied
 from hsface.face import cover
 
 CHANNELS = (1, 16, 24, 32, 48, 48)
 N_FEATURES = 8 * 6 * CHANNELS[-1]
 EPOCHS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 14, 128, 4e-3, 0.05
 SPLICED_SHARE = 0.15
-SEAM_ROWS = (25, 32)  # of the judge's view: between the eyes and the nose's tip
+SEAM_ROWS = (25, 32)  # of the classifier's input: between the eyes and the nose's tip
 
 
-class Judge(nn.Module):
+class Classifier(nn.Module):
     """What `cover.judge` computes, with batch normalisation and dropout for fitting."""
 
     def __init__(self):
@@ -65,11 +65,11 @@ def fit(examples):
     rng = np.random.default_rng(0)
     copies = [example for example in examples for _ in range(COPIES[example.kind])]
     truth = np.array([(True, e.covers.mask, e.covers.glasses) if e.covers else (False,) * 3 for e in copies])
-    counts = np.column_stack([np.ones(len(truth)), truth[:, 0], truth[:, 0]])  # a thing has no say on covers
+    counts = np.column_stack([np.ones(len(truth)), truth[:, 0], truth[:, 0]])  # an object has no occlusions
     presences, n_batches = np.array([example.presence for example in copies]), len(copies) // BATCH
 
-    judge = Judge().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(judge.parameters(), weight_decay=WEIGHT_DECAY)
+    model = Classifier().to(memory_format=torch.channels_last)
+    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, EPOCHS * n_batches)
     for epoch in range(EPOCHS):
         if epoch % 2 == 0:
@@ -82,10 +82,10 @@ def fit(examples):
                 torch.tensor(np.float32(a)) for a in (*inputs, answers[rows], counts[rows])
             )
             optimiser.zero_grad()
-            nn.functional.binary_cross_entropy_with_logits(judge(*inputs), wanted, weight).backward()
+            nn.functional.binary_cross_entropy_with_logits(model(*inputs), wanted, weight).backward()
             optimiser.step()
             schedule.step()
-    return judge.arrays()
+    return model.arrays()
 
 
 def main(data, cache_file=None):

@@ -1,6 +1,6 @@
 """Fits src/hsface/skin/materials.npz: mixtures of log reflectance for skin, and for pictures of it.
 
-    python benchmarks/fit_skin.py SPECTRA
+    python -m fitting.skin SPECTRA
 
 SPECTRA is the folder with issa_skin.csv, nist_skin.csv, inkjet.csv and usgs_materials.csv. skin_samples.py draws the
 spectra and credits them.
@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from measured_spectra import VISIBLE_NM, usgs_materials
-from skin_samples import EYE, Sampler
 from sklearn.cluster import KMeans
 
+from fitting.measured_spectra import VISIBLE_NM, usgs_materials
+from fitting.skin_samples import EYE, Sampler
 from hsface.skin.materials import GRID_NM, MODEL_FILE
 from hsface.skin.spectra import smooth_covariance
 

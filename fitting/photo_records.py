@@ -1,4 +1,4 @@
-"""Each photograph's covers and fusion templates, acquired once for all networks and kept in a file between runs."""
+"""Each photograph's occlusions and fusion templates, acquired once for all networks and kept in a file between runs."""
 
 import pickle
 from contextlib import suppress
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from photo_sets import CONDITIONS, DISTORTIONS, OCCLUDED, STUDIOS, UNFITTED_CONDITIONS, Photo, photos
 
 import hsface
+from fitting.photo_sets import CONDITIONS, DISTORTIONS, OCCLUDED, STUDIOS, UNFITTED_CONDITIONS, Photo, photos
 from hsface.acquisition.acquire import acquire
 from hsface.errors import NoFaceError, PoorQualityError
 from hsface.face.cover import Covers

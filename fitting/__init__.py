@@ -1,0 +1,1 @@
+"""The scripts that fit the models which hsface ships, and the data that they read."""
