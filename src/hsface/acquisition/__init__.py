@@ -1,1 +1,1 @@
-"""From a capture to a face that is found, aligned and judged once, for every method."""
+"""From a capture to a face that is found, aligned and assessed once, for every method."""

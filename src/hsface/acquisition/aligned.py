@@ -1,4 +1,4 @@
-"""The aligned face: its chip, its regions, their spectra, and which of them are covered."""
+"""The aligned face: its chip, its regions, their spectra, and which of them are occluded."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -38,12 +38,12 @@ class AlignedFace:
     spectra : Spectra
         One row a region.
     visible : ndarray of bool, of shape (36,)
-        The regions that are inside the frame and uncovered.
+        The regions that are inside the frame and not occluded.
     logits : Logits
-        What the judge of covers makes of the chip.
+        The occlusion classifier's output.
     blanked : ndarray of bool, of shape (36,)
-        The regions of which the cues see only the bare skin. What occludes a face in a cube may be a print of someone
-        else, which the skin check passes over.
+        The occluded regions of a cube, in which every pixel but bare skin is painted over. The skin check does not
+        look at them, so no cue may either: they could be a print of someone else.
     """
 
     chip: Chip
@@ -76,7 +76,7 @@ class AlignedFace:
         return cover.OCCLUSIONS[self.wears_mask + 2 * self.wears_dark_glasses]
 
     def shown(self, picture: np.ndarray) -> np.ndarray:
-        """A picture of the chip as the cues may see it."""
+        """An image of the chip, with the blanked regions painted over."""
         return blank(picture, self.labels, self.blanked, self.bare_skin) if self.blanked.any() else picture
 
     @cached_property
@@ -104,7 +104,7 @@ def align(cube: Cube, face: Face, *, register: bool = True, find_covers: bool = 
     spectra = region_spectra(chip, labels, cube.bad_bands)
     logits, visible = cover.judge(chip.grey, chip.landmarks, chip.presence), spectra.seen
     if find_covers:
-        # Three colours take a fringe, a beard or a shadow for cloth, so a photograph has only the judge's word.
+        # By three colours, a fringe, a beard or a shadow looks like cloth. So a photograph relies on the classifier.
         if cube.is_photograph:
             visible = visible & ~hidden_by(logits.covers)
         else:

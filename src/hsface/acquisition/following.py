@@ -18,9 +18,9 @@ from hsface.imaging import geometry
 from hsface.imaging.blend import BandStatistics
 from hsface.imaging.colour import picture_of
 
-_SAME_LOOK = 0.8  # a correlation: below it, two frames may show two people
+_SAME_LOOK = 0.8  # thumbnails that correlate less may show two people
 _FACE_AREA = np.s_[56:152, 40:120]  # of the chip
-_MAX_PRESENCE_DROP = 8  # since the face was detected: more, and the mesh has slid off it
+_MAX_PRESENCE_DROP = 8  # if the mesh's logit falls by more than this, it has slid off the face
 _NEAR_ENOUGH = 16  # pixels between the eyes: a mosaic camera may never give many more
 _MAX_OUTSIDE = 0.05  # of the landmarks, for a whole face
 _SCENE_CELLS, _SCENE_CHANGE = (32, 32), 0.06
@@ -30,12 +30,12 @@ _BLUR_STEP, _TURN_STEP, _NOISE_STEP, _GLARE_STEP, _SMALLNESS_STEP, _DOUBT_STEP =
 
 @dataclass(frozen=True, eq=False)
 class Glance:
-    """A quick look at one frame's face.
+    """What following measures of one frame's face, without acquiring it.
 
     Attributes
     ----------
     penalty : float
-        Ranks the frames of a burst, the best lowest. It owes nothing to who is enrolled.
+        Lower for a frame of better quality. It does not depend on who is enrolled.
     is_good : bool
         Whether the face is near, sharp and frontal enough.
     is_whole : bool
@@ -43,7 +43,7 @@ class Glance:
     rows : tuple of float
         Its top and bottom, as shares of the frame's height.
     look : ndarray
-        A small picture of the aligned face, with a mean of zero and a length of one.
+        A thumbnail of the aligned face, with a mean of zero and a length of one.
     """
 
     landmarks: np.ndarray
@@ -63,7 +63,7 @@ class Glance:
 
 
 class Follower:
-    """The detector runs only when the face is lost, and then only if the scene has changed."""
+    """Follows a face with the mesh alone. The detector runs only if the face is lost and the scene has changed."""
 
     def __init__(self, framing: FaceChoice = "only") -> None:
         # Whether there are several is left to the frames that are acquired in full.
@@ -94,7 +94,7 @@ class Follower:
         except NoFaceError:
             self._empty_scene = scene
             return None
-        # As for a followed face, so that the two compare.
+        # Fit the mesh as for a followed face, so that their logits are comparable.
         landmarks, presence = networks.mesh(picture, mesh_view(face.landmarks))
         self._empty_scene, self._min_presence = None, min(presence, OPEN_PRESENCE) - _MAX_PRESENCE_DROP
         return _glance(picture, landmarks, presence)

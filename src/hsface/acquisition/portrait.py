@@ -1,4 +1,4 @@
-"""The small aligned picture that a gallery keeps of each capture."""
+"""The small aligned image that a gallery keeps of each capture."""
 
 from dataclasses import dataclass
 

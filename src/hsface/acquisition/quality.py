@@ -11,7 +11,7 @@ from hsface.cube import Cube
 from hsface.errors import Problem
 from hsface.face.aspect import picture_aspect
 from hsface.face.chip import BETWEEN_EYES, EYE_DISTANCE
-from hsface.face.landmarks import eye_centres, head_turn, stretch_of
+from hsface.face.landmarks import eye_centres, head_turn, is_out_of_proportion
 from hsface.face.locate import Face
 from hsface.imaging import geometry
 
@@ -41,7 +41,7 @@ class Limit(NamedTuple):
         return "weak" if sign * value > sign * self.weak else "good"
 
 
-# Set so that no capture of ORL, London, Yale, Canada or their simulated cubes, covered or not, is unusable.
+# Set so that no capture of ORL, London, Yale, Canada or their simulated cubes, occluded or not, is unusable.
 LIMITS = {
     "dead_bands": Limit(0, 0.4, "{:.0%} of the bands are empty or constant: check the camera and the file"),
     "saturation": Limit(0.12, 0.45, "{:.0%} of the face is saturated: shorten the exposure or dim the light"),
@@ -55,13 +55,13 @@ LIMITS = {
     ),
 }
 _MAX_STRETCH = 1.35
-_DOUBTED = 6  # the mesh's logit, which few open faces in proportion fall below
+_DOUBTED = 6  # few faces that are neither occluded nor stretched give the mesh a lower logit
 
 
 def assess(
     cube: Cube, picture: np.ndarray, face: Face, aligned: AlignedFace, n_marked_bad: int = 0
 ) -> Quality:
-    """Judge a repaired cube. Bands that its file itself marked as bad, `n_marked_bad`, are not held against it."""
+    """Assess a repaired cube. Bands that its file itself marked as bad, `n_marked_bad`, are not held against it."""
     n_expected = max(cube.n_bands - n_marked_bad, 1)
     eye_distance = float(np.linalg.norm(np.subtract(*eye_centres(face.landmarks))))
     measures = {
@@ -79,9 +79,8 @@ def assess(
     faults = [name for wanted in ("unusable", "weak") for name in measures if verdicts[name] == wanted]
     reasons = [LIMITS[name].reason.format(measures[name]) for name in faults]
     is_doubted = aligned.chip.presence < _DOUBTED and not (aligned.wears_mask or aligned.wears_dark_glasses)
-    aspect = (
-        picture_aspect(picture, face.landmarks) if is_doubted or stretch_of(aligned.chip.landmarks) else 1
-    )
+    may_be_stretched = is_doubted or is_out_of_proportion(aligned.chip.landmarks)
+    aspect = picture_aspect(picture, face.landmarks) if may_be_stretched else 1
     if max(aspect, 1 / aspect) > _MAX_STRETCH:
         measures["aspect"] = aspect
         reasons.insert(0, _stretched(aspect))
@@ -94,7 +93,7 @@ def assess(
 
 def _stretched(aspect: float) -> Problem:
     how = f"{aspect:.1f} times too tall" if aspect > 1 else f"{1 / aspect:.1f} times too wide"
-    cause = f"the picture is stretched, about {how}: check the scan's speed"
+    cause = f"the image is stretched, about {how}: check the scan's speed"
     return Problem(cause, "stretched", options={"aspect": round(aspect, 1 if aspect > 1 else 2)})
 
 

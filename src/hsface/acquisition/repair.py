@@ -11,19 +11,18 @@ from hsface.imaging.spectral import interpolation_weights, mix_bands
 
 _NO_DATA = np.float64(1e30)  # beyond this lie only markers for a missing value, and infinity
 _HOT_PIXEL = 8  # how far beyond the cube's usual range, in widths of that range
-_MAX_PIXELS = 2**24  # a face that the detector can find is still larger than the chip in so many
-_STUCK_SPREAD = 0.05  # along a line, against that of the lines beside it
+_MAX_PIXELS = 2**24  # at this size, any face that the detector can find is still larger than the chip
+_STUCK_SPREAD = 0.05  # the spread along a stuck line, as a share of that along the lines beside it
 _SAMPLES_A_LINE = 24
 
 
 def reduced(cube: Cube) -> Cube:
-    """With blocks of pixels averaged if the frame is very large, so that nothing after it copies the full size."""
-    factor = min(
-        math.ceil(math.sqrt(cube.data.shape[0] * cube.data.shape[1] / _MAX_PIXELS)), *cube.data.shape[:2]
-    )
+    """Average blocks of pixels if the frame is very large, so that no later step copies the full size."""
+    rows, cols = cube.data.shape[:2]
+    factor = min(math.ceil(math.sqrt(rows * cols / _MAX_PIXELS)), rows, cols)
     if factor == 1:
         return cube
-    rows, cols = (side // factor for side in cube.data.shape[:2])
+    rows, cols = rows // factor, cols // factor
     total = np.zeros((rows, cols, cube.n_bands), np.float32)
     for top, left in np.ndindex(factor, factor):
         total += cube.data[top::factor, left::factor][:rows, :cols]
@@ -62,15 +61,14 @@ def _without_stuck_lines(stack: np.ndarray) -> np.ndarray:
             stack = stack.astype(np.float32)
             for band, column in zip(*np.nonzero(stuck), strict=True):
                 good = np.flatnonzero(~stuck[band])
-                stack[band, :, column] = stack[band][:, good[np.argsort(np.abs(good - column))[:2]]].mean(
-                    axis=1
-                )
+                nearest = good[np.argsort(np.abs(good - column))[:2]]
+                stack[band, :, column] = stack[band][:, nearest].mean(axis=1)
         stack = stack.swapaxes(1, 2)
     return stack
 
 
 def _stuck_columns(stack: np.ndarray) -> np.ndarray:
-    """Of shape (bands, cols). Up to two may lie side by side: more are a margin, or a saturated wall."""
+    """A mask of shape (bands, cols). More than two side by side are not stuck, but a margin or a saturated wall."""
     samples = stack[:, :: stack.shape[1] // _SAMPLES_A_LINE].astype(np.float32, order="C")
     samples -= samples.mean(axis=1, keepdims=True)
     spreads = np.sqrt(np.einsum("bsc,bsc->bc", samples, samples))

@@ -36,7 +36,7 @@ class Crc:
 
 
 def voters(voting: Voting, last: int) -> slice:
-    """The bands that have a say when the first `last` are in use. With all ten, "full" is the paper's 1 to 10."""
+    """The bands that vote when the first `last` are in use. With all ten, "full" is the paper's 1 to 10."""
     return slice(2 if voting == "partial" and last >= 4 else 0, last)
 
 
@@ -44,7 +44,7 @@ def vote(residuals: np.ndarray) -> np.ndarray:
     """From (bands, people) residuals, scores that rank people by their votes, and then by their mean residual.
 
     The winner's is one plus a share that rises as the residual falls. Votes themselves would give a threshold no
-    room, since a stranger can win them all.
+    room, since an impostor can win them all.
     """
     votes = np.bincount(residuals.argmin(axis=1), minlength=residuals.shape[1])
     fit = 1 / (1.001 + residuals.mean(axis=0, dtype=float))

@@ -1,4 +1,4 @@
-"""Likeness of vectors, and its pooling from captures to people."""
+"""Similarity of vectors, and pooling scores from captures to people."""
 
 from collections.abc import Sequence
 
@@ -45,5 +45,5 @@ def standardised(vectors: np.ndarray) -> np.ndarray:
 
 
 def closeness(squared_distances: np.ndarray) -> np.ndarray:
-    """Minus the log of a distance, which spreads about evenly among strangers."""
+    """Minus the log of a distance, which is distributed about symmetrically among impostors."""
     return -0.5 * np.log(np.maximum(squared_distances, 1e-12))

@@ -30,7 +30,7 @@ class Calibration:
     captures, people, matched_before, matched_after : int
         Of the strangers.
     measured : dict of Impostors
-        By occlusion, where there were enough people. They stand in for the method's known impostors.
+        By occlusion, where there were enough people. They replace the method's known impostors.
     made_under : dict
         The `scoring` that gave the scores, and the number of people who were `enrolled`.
     """
@@ -53,7 +53,7 @@ class Calibration:
     def sources(
         self, known: Impostors | None, gallery: Impostors | None, occlusion: Occlusion, fmr: float
     ) -> list[Impostors]:
-        """The impostors to hold off. Too few strangers were measured to vouch for a stricter rate than theirs."""
+        """The distributions that set the threshold. The measured ones serve no stricter rate than their own."""
         if occlusion in self.measured and fmr >= self.fmr:
             return [self.measured[occlusion], *filter(None, [gallery])]
         return [replace(one, mean=one.mean + self.offset * one.spread) for one in (known, gallery) if one]
@@ -68,7 +68,7 @@ class Stranger(NamedTuple):
 
 
 def strangers_needed(fmr: float) -> int:
-    """The next stranger beats all of n before with a chance of 1 / (n + 1)."""
+    """The next stranger scores higher than all n before with a chance of 1 / (n + 1)."""
     return math.ceil(1 / fmr - 1e-9) - 1
 
 
@@ -77,8 +77,8 @@ def calibrate(
 ) -> Calibration:
     """The lowest thresholds that the next stranger reaches with a chance of at most `fmr`.
 
-    One person's captures are not independent. So enough captures can raise the thresholds, but it takes enough
-    people, with one occlusion, to lower the threshold for that occlusion.
+    Enough captures can raise the thresholds. But one person's captures are not independent, so lowering the threshold
+    for an occlusion takes enough people with that occlusion.
     """
 
     def n_matched(calibration: Calibration | None) -> int:

@@ -1,4 +1,4 @@
-"""The enrolled people as strangers to each other, which gives any method a threshold."""
+"""Impostor scores among the enrolled people, which give any method a threshold."""
 
 import math
 from collections.abc import Iterator
@@ -16,10 +16,10 @@ MIN_PEOPLE = 8  # for a method without known impostors. Fewer say too little abo
 _FEWEST_FOR_A_SPREAD = 4
 _FOLDS = 6
 _MAX_PROBES, _MAX_PROBES_A_PERSON = 150, 5
-# Known impostors steady the spread of a small gallery, as if they were so many more people. The best of several scores
-# spreads less than a single score does.
+# A small gallery's standard deviation is shrunk towards that of the known impostors, which count as so many people.
+# Theirs is scaled, since the best of several scores varies less than a single score does.
 _KNOWN_AS_PEOPLE, _BEST_SCORE_SPREAD = 6, 0.7
-# By so many spreads the best score rises, once the people who were left out are back (Gumbel's distribution).
+# How many standard deviations higher the best score is in the whole gallery than in a fold (Gumbel's distribution).
 _WHOLE_GALLERY_SHIFT = math.sqrt(6) / math.pi * math.log(_FOLDS / (_FOLDS - 1))
 # One person's captures are not independent, and two people who are each other's nearest give one score twice.
 _INDEPENDENT_SHARE = 0.6  # of the scores, and at most one a person
@@ -27,7 +27,7 @@ _FALSE_OUTLIER_RATE = 0.01  # for the whole gallery
 
 
 def measure_gallery(method: BaseMethod, enrolled: Template, people: People) -> Impostors | None:
-    """How the best score of the next stranger will fall. None if too few people are enrolled."""
+    """The distribution of the next impostor's best score. None if too few people are enrolled."""
     known = method.known_impostors()
     if len(people) < (2 if known else MIN_PEOPLE):
         return None
@@ -35,13 +35,12 @@ def measure_gallery(method: BaseMethod, enrolled: Template, people: People) -> I
     # Twins, or one person under two names, are no strangers to each other. They must not lock everyone else out.
     twins = outliers(by_person, known, at_most=max(2, len(by_person) // 4))
     strangers = [scores for place, scores in enumerate(by_person) if place not in twins]
-    return (
-        _next_stranger(strangers, known) if len(strangers) >= (1 if known else _FEWEST_FOR_A_SPREAD) else None
-    )
+    has_enough = len(strangers) >= (1 if known else _FEWEST_FOR_A_SPREAD)
+    return _next_stranger(strangers, known) if has_enough else None
 
 
 def outliers(by_person: list[list[float]], known: Impostors | None, *, at_most: int) -> list[int]:
-    """The places of the people who score far above all the rest, even if there are several (Rosner 1983)."""
+    """The indices of the people who score far above all the rest, even if there are several (Rosner 1983)."""
     order = np.argsort([np.mean(scores) for scores in by_person]).tolist()
     for n_left in range(max(len(order) - at_most, 0 if known else _FEWEST_FOR_A_SPREAD), len(order)):
         rest = _next_stranger([by_person[place] for place in order[:n_left]], known) if n_left else known
@@ -51,7 +50,7 @@ def outliers(by_person: list[list[float]], known: Impostors | None, *, at_most: 
 
 
 def _best_scores(method: BaseMethod, enrolled: Template, people: People) -> Iterator[list[float]]:
-    """A matcher may favour those whom it was fitted on, so each person probes one that was fitted without them."""
+    """Each person's best scores against a matcher that was fitted without them, by cross-validation."""
     folds = np.arange(len(people)) % _FOLDS
     probed = np.random.default_rng(0).permutation(len(people))[:_MAX_PROBES]
     n_captures = min(_MAX_PROBES // len(probed), _MAX_PROBES_A_PERSON)

@@ -43,7 +43,7 @@ class Recogniser:
     camera_skin : CameraSkin, optional
         The skin reference of that calibration.
     requires_skin : bool
-        Whether a photograph is no match even in a gallery of photographs. An unchecked cube never is.
+        Whether even a photograph needs a skin check to match. A cube always does.
 
     Attributes
     ----------
@@ -72,7 +72,7 @@ class Recogniser:
 
     @cached_property
     def gallery_impostors(self) -> Impostors | None:
-        """Measured on first use. Whoever has an earlier measurement, or needs no matches, may set it instead."""
+        """Measured on first use, unless the caller sets it from an earlier measurement."""
         return measure_gallery(self.method, self._enrolled, self.people)
 
     def rule(self, fmr: float, occlusion: Occlusion, calibration: Calibration | None) -> Rule:
@@ -82,7 +82,7 @@ class Recogniser:
         return Rule([source for source in (known, gallery) if source], fmr)
 
     def compare(self, probe: Extracted) -> Comparison | HsfaceError:
-        """The scores, or the error that stands in their way."""
+        """The scores, or the error that prevents them."""
         if probe.error:
             return probe.error
         try:
@@ -155,14 +155,14 @@ class Recogniser:
         return other
 
     def strict_skin_score(self, probe: Extracted, comparison: Comparison) -> float | None:
-        """What it would score as a match, before any calibration. A stranger's skin is judged as anyone's."""
+        """The skin score under a match's threshold, before calibration. A stranger's skin is judged as anyone's."""
         best = int(comparison.scores.argmax())
         is_stranger = self.rule(DEFAULT_FMR, probe.occlusion, None).unmet(comparison.scores, best)
         score = self._checked(probe, None if is_stranger else best, would_match=True).score
         return None if score is None else score + self.skin_check.offset
 
     def _skin_verdict(self, probe: Extracted, nearest: int, *, would_match: bool) -> SkinVerdict:
-        """Of a burst, the mean must pass, and no frame that had a say may be a picture on its own."""
+        """In a burst, the mean of the frames must pass, and no frame that was used may fail on its own."""
         verdict = self._checked(probe, nearest, would_match=would_match)
         if would_match and verdict.status == "passed" and probe.burst and len(probe.burst.used) > 1:
             alone = (self._checked(frame, nearest, would_match=False) for frame in probe.burst.used)
@@ -187,10 +187,8 @@ class Recogniser:
     ) -> str:
         if math.isinf(needed):
             return too_few_people(self.method, len(self.names))
-        name, rival = (
-            self.names[person],
-            int(np.where(np.arange(len(scores)) == person, -np.inf, scores).argmax()),
-        )
+        name = self.names[person]
+        rival = int(np.where(np.arange(len(scores)) == person, -np.inf, scores).argmax())
         figures = "{}, and {} is needed".format(*_told_apart(scores[person], needed))
         if unmet == "low_score":
             return f"not alike enough to {name}: {figures}"
@@ -222,7 +220,7 @@ def _could_be_checked(probe: Extracted) -> bool:
 
 
 def _mean(frames: Sequence[Comparison]) -> Comparison:
-    """With the first frame's details. An impostor's mean spreads less than one frame's score, and never more."""
+    """The mean scores, with the first frame's details. A mean varies no more than one score does."""
     scores = np.mean([frame.scores for frame in frames], axis=0, dtype=float)
     cues = {
         cue: np.mean([frame.cues.get(cue, 0 * part) for frame in frames], axis=0)

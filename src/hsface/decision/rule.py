@@ -21,7 +21,7 @@ def checked_fmr(fmr: float) -> float:
 
 @dataclass(frozen=True)
 class Rule:
-    """Holds each of the measured groups of impostors to the rate `fmr`. With none of them, nobody matches."""
+    """Sets the threshold so that no impostor distribution exceeds the rate `fmr`. Without any, nobody matches."""
 
     sources: Sequence[Impostors]
     fmr: float

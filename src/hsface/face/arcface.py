@@ -1,4 +1,4 @@
-"""The bands of a face as most face networks take a picture: registered, and aligned on ArcFace's template."""
+"""The bands of a face as most face networks take an image: registered, and aligned on ArcFace's template."""
 
 import numpy as np
 

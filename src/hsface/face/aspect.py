@@ -1,4 +1,4 @@
-"""How much a picture is stretched, judged by its face."""
+"""How much an image is stretched, estimated from its face."""
 
 import numpy as np
 
@@ -12,16 +12,17 @@ _STEPS, _STEP_POWER = 5, 1.5
 
 
 def picture_aspect(picture: np.ndarray, landmarks: np.ndarray) -> float:
-    """So many times too tall, to within the tenth by which faces differ. One if it cannot be told.
+    """How many times too tall the image is, to within a tenth. It is 1 if that cannot be told.
 
     The mesh follows a stretched face only part of the way, so the stretch is undone until the face is in proportion.
     """
     found = _settled(picture, landmarks, 1)
     if found[0] < OPEN_PRESENCE:  # it may have settled on a part of the face
         found = max(found, *(_settled(picture, landmarks, start) for start in (2, 0.5)))
+    presence, aspect = found
     return (
-        found[1] if found[0] >= OPEN_PRESENCE else 1
-    )  # under a cover, the proportions are only the mesh's guess
+        aspect if presence >= OPEN_PRESENCE else 1
+    )  # the mesh only guesses at an occluded face's proportions
 
 
 def _settled(picture: np.ndarray, landmarks: np.ndarray, aspect: float) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Painting over what hides a face, so that no cue sees what it shows."""
+"""Painting over an occlusion, so that no cue sees what is printed on it."""
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ _BLANK_SOFTNESS = 0.8  # a network is upset by a hard edge
 
 
 def blank(picture: np.ndarray, labels: np.ndarray, covered: np.ndarray, spared: np.ndarray) -> np.ndarray:
-    """A chip in which the covered regions of the forehead, the eyes and the lower face each have one flat colour.
+    """A chip in which the occluded regions of the forehead, the eyes and the lower face each have one flat colour.
 
     The pixels that are `spared` stay as they are.
     """

@@ -64,7 +64,7 @@ class Chip:
 
 
 def to_standard(landmarks: np.ndarray) -> np.ndarray:
-    """From the chip's pixels to the picture in which the landmarks lie."""
+    """From the chip's pixels to the image in which the landmarks lie."""
     eyes = eye_centres(landmarks)
     across = eyes[1] - eyes[0]
     # The distance in depth counts too, so that a turned head keeps its size.
@@ -115,7 +115,7 @@ def cut_chip(
 
 
 def grey_chip(picture: np.ndarray, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """A quick chip of a grey or RGB picture from 0 to 1, with the mesh's points in it and the mesh's logit."""
+    """A quick chip of a grey or RGB image from 0 to 1, with the mesh's points in it and the mesh's logit."""
     cut = np.atleast_3d(geometry.sample(picture, to_standard(landmarks), SHAPE))
     grey = tone_map((cut ** np.float32(GAMMA)).mean(axis=2))
     return grey, *_fit_mesh(grey, landmarks)

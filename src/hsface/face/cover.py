@@ -1,6 +1,6 @@
-"""The one judge of covers: whether a chip shows a mask or scarf, dark glasses, or no face at all.
+"""Occlusion classifier: whether a chip shows a mask or scarf, dark glasses, or no face at all.
 
-It is a small convolutional network, fitted by fitting/occlusion.py. It sees a grey picture, so it serves every
+It is a small convolutional network, fitted by fitting/occlusion.py. It sees a grey image, so it serves every
 camera. docs/results.md has its error rates.
 """
 
@@ -22,7 +22,7 @@ STRIDES = (2, 1, 2, 2, 1)  # of its 3 x 3 convolutions
 Occlusion = Literal["none", "mask", "glasses", "both"]
 OCCLUSIONS: tuple[Occlusion, ...] = ("none", "mask", "glasses", "both")  # bit 0 of the index is the mask
 
-# The judge's view runs from the forehead to the chin, with the eyes and the mouth at these places. It is then halved.
+# The input runs from the forehead to the chin, with the eyes and the mouth at these places. It is then halved.
 _VIEW_SHAPE = (128, 96)
 _VIEW_POINTS = np.array([(25.5, 40), (69.5, 40), (47.5, 86)], np.float32)
 
@@ -36,7 +36,7 @@ class Covers:
 
 
 class Logits(NamedTuple):
-    """Each is above zero for yes. `face` is for any face, covered or not."""
+    """Each is above zero for yes. `face` is for any face, occluded or not."""
 
     face: float
     mask: float

@@ -1,4 +1,4 @@
-"""The mesh's points by name, and what follows from them. Of a pair, the picture's left one comes first."""
+"""The mesh's points by name, and what follows from them. Of a pair, the image's left one comes first."""
 
 import numpy as np
 
@@ -9,8 +9,7 @@ EYE_CORNERS = ((33, 133), (362, 263))
 MOUTH_CORNERS = (61, 291)
 FACE_SIDES = (234, 454)
 FOREHEAD_TOP, NOSE_BRIDGE, NOSE_TIP, NOSE_BASE, CHIN = 10, 6, 1, 2, 152
-# Nine in ten real faces lie between the middle two. The mesh follows a stretched face only part of the way.
-_ELONGATIONS = (0.72, 0.88, 0.96, 1.31, 1.5, 1.7)
+_USUAL_ELONGATIONS = 0.96, 1.31  # nine in ten real faces lie between these
 
 
 def eye_centres(landmarks: np.ndarray) -> np.ndarray:
@@ -39,9 +38,8 @@ def elongation(landmarks: np.ndarray) -> float:
     return float(height / (width + 1e-9))
 
 
-def stretch_of(landmarks: np.ndarray) -> float:
-    """0 for a face in proportion, about 1 for a picture that is twice too tall or too wide, and more beyond."""
-    return float(np.interp(elongation(landmarks), _ELONGATIONS, (3, 1, 0, 0, 1, 2)))
+def is_out_of_proportion(landmarks: np.ndarray) -> bool:
+    return not _USUAL_ELONGATIONS[0] <= elongation(landmarks) <= _USUAL_ELONGATIONS[1]
 
 
 def mesh_view(landmarks: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Find the one face of a picture, whether it is small, fills the frame, lies on its side or is covered."""
+"""Finding the face in an image, whether it is small, fills the frame, lies on its side or is occluded."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,17 +20,17 @@ FaceChoice = Literal[
     "only", "largest", "left", "right", "cropped", "1", "2", "3", "4", "5", "6", "7", "8", "9"
 ]
 
-OPEN_PRESENCE = 12.0  # open faces give the mesh a logit above this, covered ones below
+OPEN_PRESENCE = 12.0  # open faces give the mesh a logit above this, and occluded ones a lower one
 _MIN_EVIDENCE = 0.2
 _MIN_TILE_EVIDENCE = 0.8  # many tiles give many chances to see a face in nothing
 _CLEAR_EVIDENCE = 1.2  # a faint second face must not block a clear first one
 _PADDING = 1.25  # the detector misses a face that fills its view
-_WIDE_PADDING = 2.0  # a covered one needs more room still
-_VIEW_PER_FACE = 5  # it also misses one that is narrower than a fifth of it
+_WIDE_PADDING = 2.0  # an occluded face needs more room still
+_VIEW_PER_FACE = 5  # the detector also misses a face that is narrower than a fifth of its view
 _SMALLEST_VIEW = 256
 _MIN_SIZE = 8
 _MAX_CANDIDATES = 3
-_SURE_LOGIT = 4.0  # the judge gives hardly any thing so much
+_SURE_LOGIT = 4.0  # the occlusion classifier gives hardly any object so high a face logit
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +41,9 @@ class Face:
     ----------
     box : Detection
     landmarks : ndarray of shape (468, 3)
-        Face Mesh points as (x, y, depth), in the picture's pixels.
+        Face Mesh points as (x, y, depth), in the image's pixels.
     presence : float
-        The mesh's logit that it sees a face. Under a cover it is low, though the points stay usable.
+        The mesh's logit that it sees a face. Under an occlusion it is low, though the points stay usable.
     """
 
     box: Detection
@@ -61,7 +61,7 @@ class Face:
 
 
 def locate(picture: np.ndarray, choice: FaceChoice = "only") -> Face:
-    """The face of a grey or RGB picture with values from 0 to 1.
+    """The face of a grey or RGB image with values from 0 to 1.
 
     `choice` says which to take of several. With "cropped", the frame is taken as the face's box.
     """
@@ -110,7 +110,7 @@ def find_faces(picture: np.ndarray) -> list[Face]:
 
 
 def upright_faces(picture: np.ndarray) -> list[Face]:
-    """Those that the mesh bears out, in the picture as it is or, if none is clear there, in other looks at it."""
+    """The faces that the mesh confirms. If none is clear in the image as it is, enhanced versions are searched."""
     faces = _search(picture, 0.0)
     looks = _other_looks(picture)
     while not _any_clear(faces) and (look := next(looks, None)):
@@ -119,7 +119,7 @@ def upright_faces(picture: np.ndarray) -> list[Face]:
 
 
 def candidates(picture: np.ndarray) -> list[Face]:
-    """What the detector likes best in any look at the whole picture, whether or not the mesh bears it out."""
+    """The strongest detections in any version of the whole image, whether or not the mesh confirms them."""
     looks = [(picture, _whole_view(picture, _PADDING)), *_other_looks(picture)]
     boxes = [
         box for variant, view in looks for box in networks.detect(variant, view) if box.size >= _MIN_SIZE
@@ -129,16 +129,16 @@ def candidates(picture: np.ndarray) -> list[Face]:
 
 
 def _likeliest(picture: np.ndarray, faces: list[Face]) -> list[Face]:
-    """At most one of some faint faces. The mesh denies many a covered face, so the judge of covers decides.
+    """At most one of some faint faces. The mesh rejects many occluded faces, so the occlusion classifier decides.
 
-    Of several that it is sure of, the first is taken.
+    If it is sure of several, the first is taken.
     """
     logits = [min(judge(*grey_chip(picture, face.landmarks)).face, _SURE_LOGIT) for face in faces]
     return [faces[np.argmax(logits)]] if max(logits, default=0) > 0 else []
 
 
 def _other_looks(picture: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Variants of the picture, each with a view, that bring out a covered, dim or tightly cropped face."""
+    """Versions of the image, each with a view, that bring out an occluded, dim or tightly cropped face."""
     wide, whole = (_whole_view(picture, zoom) for zoom in (_WIDE_PADDING, 1))
     yield np.sqrt(picture), whole
     grey = np.atleast_3d(picture).mean(axis=2)
@@ -178,7 +178,7 @@ def _search(picture: np.ndarray, angle: float, tiled: bool = True, min_logit: fl
 
 
 def _views(picture: np.ndarray, width: float, angle: float) -> Iterator[np.ndarray]:
-    """Square views that cover the picture and overlap by at least 40 %."""
+    """Square views that cover the image and overlap by at least 40 %."""
     spare = np.maximum(np.array(picture.shape[1::-1]) - width, 0)
     xs, ys = (np.linspace(-room / 2, room / 2, 1 + int(np.ceil(room / (0.6 * width)))) for room in spare)
     for y in ys:
@@ -189,7 +189,7 @@ def _views(picture: np.ndarray, width: float, angle: float) -> Iterator[np.ndarr
 def _add(
     faces: list[Face], picture: np.ndarray, boxes: list[Detection], min_evidence: float = _MIN_EVIDENCE
 ) -> None:
-    """Add the boxes that the mesh bears out. Of two that overlap, the surer stays."""
+    """Add the boxes that the mesh confirms. Of two that overlap, the surer stays."""
     for box in sorted(boxes, key=lambda box: -box.logit):
         known = [face for face in faces if face.box.overlaps(box)]
         if box.size < _MIN_SIZE or any(

@@ -26,7 +26,7 @@ _loaded = threading.local()  # an OpenCV network holds its input, so threads can
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """A square box, and six (x, y) points: the eyes (the picture's left one first), nose, mouth and ears."""
+    """A square box, and six (x, y) points: the eyes (the image's left one first), nose, mouth and ears."""
 
     centre: np.ndarray
     size: float

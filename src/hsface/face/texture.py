@@ -12,11 +12,10 @@ _CELL = 8
 _ROWS, _COLS = np.arange(20, 164, _CELL), np.arange(28, 136, _CELL)  # cell centres, 2 x 2 to a block
 _SHIFTS = [(dy, dx) for dy in (0, -3, 3) for dx in (0, -3, 3)]
 # The rows and the columns of the cells, by side (as seen, mirrored) and shift.
+_SHIFTED_COLS = np.array([_COLS + dx for _, dx in _SHIFTS])[:, None]
 _CELL_CENTRES = (
     np.array([_ROWS + dy for dy, _ in _SHIFTS])[..., None],
-    np.array([[(_COLS + dx, SHAPE[1] - 1 - _COLS - dx)[side] for _, dx in _SHIFTS] for side in (0, 1)])[
-        :, :, None
-    ],
+    np.array([_SHIFTED_COLS, SHAPE[1] - 1 - _SHIFTED_COLS]),
 )
 GRID = (len(_ROWS) // 2, len(_COLS) // 2)
 
@@ -63,9 +62,5 @@ def block_weights(
     if (labels >= 0).any() and not visible.all():
         seen *= visible[nearest_regions(labels)[0]]
     top, left = _ROWS[0] - _CELL // 2, _COLS[0] - _CELL // 2
-    share = (
-        seen[top : SHAPE[0] - 32, left : SHAPE[1] - left]
-        .reshape(GRID[0], 2 * _CELL, GRID[1], -1)
-        .mean(axis=(1, 3))
-    )
-    return np.clip(2 * share - 1, 0, 1).ravel()
+    blocks = seen[top : SHAPE[0] - 32, left : SHAPE[1] - left].reshape(GRID[0], 2 * _CELL, GRID[1], -1)
+    return np.clip(2 * blocks.mean(axis=(1, 3)) - 1, 0, 1).ravel()

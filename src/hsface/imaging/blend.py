@@ -7,7 +7,7 @@ _STATISTICS_BLOCKS = 2048
 
 
 class BandStatistics:
-    """Of about `n_blocks` blocks of 2 x 2 pixels, spread over the frame.
+    """Statistics of each band, from about `n_blocks` blocks of 2 x 2 pixels, spread over the frame.
 
     Attributes
     ----------

@@ -10,7 +10,7 @@ from hsface.imaging import geometry
 _WORKING_SIZE = 96  # pixels on the longer side; the fit is over thousands of them, so it stays sub-pixel
 _SEARCH = 4  # how far the coarse search reaches, in pixels of half the working size
 _MEMORY = 0.7  # the reference follows the bands, since contrast changes with wavelength
-_MIN_LIKENESS = 0.25
+_MIN_CORRELATION = 0.25
 _RIDGE = 1e-9 * np.eye(4)
 
 
@@ -36,13 +36,13 @@ def register_bands(bands: np.ndarray) -> np.ndarray:
     if len(bands) == 1 or min(rows, cols) < 8 * _SEARCH:
         return motions
     details = [_detail(band[: rows * factor, : cols * factor], (rows, cols)) for band in bands]
-    best = int(np.argmax([_likeness(a, b) for a, b in pairwise(details)]))  # noise makes neighbours unlike
+    best = int(np.argmax([_correlation(a, b) for a, b in pairwise(details)]))  # noise makes neighbours unlike
     for walk in (range(best + 1, len(bands)), range(best - 1, -1, -1)):
         reference, motion = details[best], np.eye(3)
         for index in walk:
             fitted = _refine(reference, details[index], _search(reference, details[index], motion))
             aligned = geometry.sample(details[index], fitted, (rows, cols))
-            if _likeness(reference, aligned) > _MIN_LIKENESS:
+            if _correlation(reference, aligned) > _MIN_CORRELATION:
                 reference, motion = cv2.addWeighted(reference, _MEMORY, aligned, 1 - _MEMORY, 0), fitted
             motions[index] = motion
     to_full = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
@@ -57,7 +57,7 @@ def _detail(band: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return detail / max(cv2.norm(detail), 1e-20)
 
 
-def _likeness(a: np.ndarray, b: np.ndarray) -> float:
+def _correlation(a: np.ndarray, b: np.ndarray) -> float:
     return float(np.vdot(a, b)) / max(cv2.norm(a) * cv2.norm(b), 1e-20)
 
 

@@ -33,7 +33,7 @@ def quality_of(face: AlignedFace) -> np.ndarray:
 def conditions(
     occlusion: int, quality: np.ndarray, enrolled_occlusions: np.ndarray, shared: np.ndarray
 ) -> np.ndarray:
-    """Of a probe against each enrolled capture: (captures, CONDITIONS). Occlusions are places in OCCLUSIONS."""
+    """The conditions of a probe and each enrolled capture, as (captures, CONDITIONS). Occlusions index OCCLUSIONS."""
     of_probe = (1, occlusion & 1, occlusion >> 1, *quality)
     columns = np.broadcast_arrays(
         *of_probe, enrolled_occlusions & 1, enrolled_occlusions >> 1, np.log(shared)

@@ -10,7 +10,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Impostors:
-    """A normal distribution or, if it was measured on few people, Student's with so many degrees of `freedom`."""
+    """A normal distribution whose standard deviation is `spread`. Measured on few people, it is Student's t instead."""
 
     mean: float
     spread: float

@@ -32,7 +32,7 @@ class BaseMethod(Estimator):
     aligns_cropped: ClassVar[bool] = False
     # Whether templates from any two cameras compare. If not, each capture is brought to the gallery's bands.
     crosses_cameras: ClassVar[bool] = False
-    # If not, `extract` is given every capture, and nothing is judged: neither quality nor skin.
+    # If not, `extract` is given every capture, and neither its quality nor its skin is checked.
     needs_face: ClassVar[bool] = True
 
     face: FaceChoice = "only"
@@ -57,7 +57,7 @@ class BaseMethod(Estimator):
         return lambda probe: Comparison(people.best(references @ unit(flatten(probe, keys)[0])))
 
     def known_impostors(self, occlusion: Occlusion = "none") -> Impostors | None:
-        """How the most alike impostors score, if a score depends on two captures alone and that was measured."""
+        """The scores of the most alike impostors, if they were measured beforehand and do not depend on the gallery."""
         return None
 
     def train(self, templates: Template, people: People) -> None:

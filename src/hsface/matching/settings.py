@@ -1,4 +1,7 @@
-"""A method's settings, checked against the type annotations of its fields."""
+"""A method's settings, checked against the type annotations of its fields.
+
+pydantic could do this, but every command opens a method, and importing pydantic takes longer than identifying a face.
+"""
 
 import math
 from types import NoneType, UnionType

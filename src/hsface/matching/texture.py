@@ -50,7 +50,7 @@ def texture_template(face: AlignedFace) -> Template:
 
 
 def occlusion_of(template: Template) -> np.ndarray:
-    """Of one template or a stack, as places in OCCLUSIONS. In a reference, the blocks' weights show it."""
+    """The index in OCCLUSIONS, of one template or a stack. A reference shows it only by its blocks' weights."""
     if "occlusion" in template:
         return template["occlusion"]
     grid = template["weights"].reshape(*template["weights"].shape[:-1], *GRID)
@@ -68,7 +68,7 @@ class TextureModel:
     ----------
     mean_face : ndarray of shape (blocks, 32)
     whitening : ndarray of shape (blocks, 32, 32)
-        It plays down the directions in which conditions move a block, along with those common among people.
+        It shrinks the directions in which blur, shadow, glasses and studios move a block.
     """
 
     mean_face: np.ndarray
@@ -81,7 +81,7 @@ class TextureModel:
 
 @dataclass(frozen=True)
 class TextureScale:
-    """What the texture's scores mean, measured on real photographs by fitting/fusion.py.
+    """The normalisation of the texture's scores, measured on real photographs by fitting/fusion.py.
 
     Attributes
     ----------
@@ -89,7 +89,7 @@ class TextureScale:
     unshifted : (slope, intercept)
         A reference that serves as a probe lacks the shifted views. This line gives the score that it would have had.
     impostors : Impostors
-        The z of the most alike population.
+        The z-scores of the most alike population.
     """
 
     scores: ScoreScale

@@ -1,1 +1,1 @@
-"""The one way from paths to templates: what a capture is, how it is read, and where the work runs."""
+"""From paths and frames to templates: reading captures, following faces, and running the work in processes."""

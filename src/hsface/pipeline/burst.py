@@ -1,7 +1,7 @@
-"""Many frames of one visitor, of which a few are kept.
+"""A burst: many frames of one person, of which a few are kept.
 
-They are chosen by quality, and never by their likeness to anyone who is enrolled. So a longer burst gives a stranger no
-more tries.
+The frames are chosen by quality, and never by their score against anyone who is enrolled. A longer burst therefore
+gives an impostor no more tries.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,13 +21,14 @@ from hsface.pipeline.pixel_marks import Marks, pixel_marks
 from hsface.skin.sample import mean_sample
 
 _MAX_USED, _MAX_ENROLLED, _MAX_LOOKS = 5, 3, 12
-_USED_PENALTY, _ENROLLED_PENALTY = 1.0, 3.0  # beyond the best frame's
-# In spreads above the most alike impostors. The first is a match at 1 %, and between the two a frame is only left out.
+_USED_PENALTY, _ENROLLED_PENALTY = 1.0, 3.0  # how much worse than the best frame another may be
+# Scores between two frames, in standard deviations above the most alike impostors. The first is a match at a rate of
+# 1 %. Below the second the frames show two people, and a frame between the two is only left out.
 ONE_PERSON, TWO_PEOPLE = 2.33, 0.5
 
 
 class Frame:
-    """A frame with a face. It is acquired in full only if that is asked for, with one result a method."""
+    """A frame with a face. Its templates, one for each method, are extracted only when they are asked for."""
 
     def __init__(
         self,
@@ -49,23 +50,23 @@ class Frame:
 
     @property
     def judged(self) -> Extracted:
-        """The result of the method that says which frames show one person."""
+        """The result of the method that compares the frames with each other."""
         return self.results[self._judge_column]
 
 
 class Burst:
-    """Its memory does not grow. The `judge` says which frames show one person."""
+    """Keeps a bounded number of frames. The method `judge` compares them, to find out whether they show one person."""
 
     def __init__(self, judge: BaseMethod) -> None:
         self._judge = judge
         self.n_seen = self.n_good = 0
         self._best: list[Frame] = []
-        self._looks: list[Frame] = []  # one of each way that a face has looked
+        self._looks: list[Frame] = []  # one frame for each distinct appearance
         self._likenesses: dict[frozenset[int], float] = {}
         self._crowded: Frame | None = None
 
     def add(self, frame: Frame | None, *, check: bool = False) -> None:
-        """None stands for a frame without a face. With `check`, a face that looks familiar is compared all the same."""
+        """None stands for a frame without a face. With `check`, a familiar thumbnail does not spare a comparison."""
         self.n_seen += 1
         if frame is None:
             return
@@ -83,7 +84,7 @@ class Burst:
             self._likenesses = {pair: z for pair, z in self._likenesses.items() if pair <= kept}
 
     def likeness_of(self, frame: Frame) -> float | None:
-        """How like this burst's person a further frame is, or None if the burst has no usable face."""
+        """A further frame's score against this burst's person, or None if the burst has no usable face."""
         best = None
         for known in (*reversed(self._looks), *self._best[:1]):
             if known.judged.template:
@@ -146,7 +147,7 @@ class Burst:
         return bool(frame.judged.template) and (self.likeness_of(frame) or 0) >= ONE_PERSON
 
     def _belongs_with(self, best: Frame, other: Frame) -> bool:
-        """A frame that gives no skin sample must not be matched on another's."""
+        """Whether two frames may be pooled. One without a skin sample must not pass on the other's."""
         first, second = best.judged, other.judged
         is_same_kind = first.bands == second.bands and bool(first.skin) == bool(second.skin)
         return is_same_kind and self._likeness(best, other) >= ONE_PERSON
@@ -161,7 +162,7 @@ class Burst:
         return any(frame.glance.is_good for frame in rest)
 
     def _redundancy(self, frame: Frame) -> float:
-        """An unusable look goes first, and else the one that another stands in for best."""
+        """Highest for the frame to drop first: an unusable one, or else the one that is most like another."""
         if not frame.judged.template:
             return np.inf
         others = (look for look in self._looks if look is not frame and look.judged.template)

@@ -49,7 +49,7 @@ class Cache:
     def content_key(cube: Cube) -> str:
         """Unlike `Cube.digest`, it covers all that a method can see: the number type, wavelengths and bad bands."""
         wavelengths = None if cube.wavelengths is None else cube.wavelengths.tolist()
-        # In the order in which the values lie in memory, which saves a copy.
+        # The values are hashed in the order in which they lie in memory, which saves a copy.
         axes = np.argsort(cube.data.strides)[::-1].tolist()
         hasher = hashlib.sha256(
             repr((cube.data.dtype.str, cube.data.shape, axes, wavelengths, cube.bad_bands)).encode()
@@ -59,7 +59,7 @@ class Cache:
         return hasher.hexdigest()
 
     def load(self, column: int, keys: Sequence[Key], read: Extracted) -> Extracted | None:
-        """`read` with what was stored for the method in this column, under the first key that has anything."""
+        """Complete `read` from the first of these keys that has an entry for this method. None if none has."""
         if not (arrays := next(filter(None, (_read(self._path(column, key)) for key in keys)), None)):
             return None
         facts = json.loads(arrays["facts"].tobytes())
@@ -108,7 +108,7 @@ class Cache:
 
 
 def _read(path: Path) -> dict[str, np.ndarray] | None:
-    """None if it is missing or damaged. The archive's checksums show that."""
+    """An entry's arrays, or None if it is missing or fails the archive's checksums."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
             return dict(stored) if "facts" in stored else None

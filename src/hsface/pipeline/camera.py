@@ -30,9 +30,9 @@ from hsface.pipeline.reading import Reader
 _log = logging.getLogger(__name__)
 _RETRY_SECONDS, _PAUSE_SECONDS, _POLL_SECONDS = 1.0, 0.1, 0.02
 _MAX_VIDEO_GAP = 60  # in seconds: a broken timestamp must not stall the playing
-_REMEMBERED_FRAMES = 2000  # an encoder that is fed a frozen picture may cycle through several
+_REMEMBERED_FRAMES = 2000  # an encoder that is fed a frozen image may cycle through several
 
-OnSight = Callable[[Problem | None], object]  # is told why the camera is blind, and None when it sees again
+OnSight = Callable[[Problem | None], object]  # gets why the camera is blind, or None when it sees again
 
 
 class Camera:
@@ -52,8 +52,10 @@ class Camera:
             self.label = f"camera {device}"
         elif self._is_file and not Path(source).is_file():
             raise HsfaceError("there is no such video, device or address", "no_camera", source)
-        self._failure: Problem | None = None  # said at once
-        self._unreadable: Problem | None = None  # said only if no frame follows: the file may be half written
+        self._failure: Problem | None = None  # reported at once
+        self._unreadable: Problem | None = (
+            None  # reported only if no frame follows, as it may be half written
+        )
         self.is_video = self._is_file and is_video(Path(source))
 
     def frames(self, on_sight: OnSight, stop: threading.Event) -> Iterator[TimedFrame | Pause]:
@@ -86,21 +88,19 @@ class Camera:
                 frame, stamp = decoded
                 if start is None:
                     start, posix_start = time.monotonic(), time.time()
-                start -= max(stamp - elapsed - _MAX_VIDEO_GAP, 0)
-                for ago in np.arange(
-                    min(stamp - elapsed, _MAX_VIDEO_GAP) - _PAUSE_SECONDS, 0.01, -_PAUSE_SECONDS
-                ):
-                    if is_stopped(start + stamp - ago):
+                gap = min(stamp - elapsed, _MAX_VIDEO_GAP)
+                start -= stamp - elapsed - gap
+                due, checksum = start + stamp, _checksum(frame)
+                for ago in np.arange(gap - _PAUSE_SECONDS, 0.01, -_PAUSE_SECONDS):
+                    if is_stopped(due - ago):
                         return
-                    yield Pause(start + stamp - ago)
-                if is_stopped(start + stamp):
+                    yield Pause(due - ago)
+                if is_stopped(due):
                     return
-                is_repeat, previous, elapsed = (checksum := _checksum(frame)) == previous, checksum, stamp
                 yield (
-                    Pause(start + stamp, True)
-                    if is_repeat
-                    else TimedFrame(frame, start + stamp, posix_start + stamp)
+                    Pause(due, True) if checksum == previous else TimedFrame(frame, due, posix_start + stamp)
                 )
+                previous, elapsed = checksum, stamp
         except HsfaceError as error:
             raise ReadError(error.problem.about(self.label)) from error
 
@@ -123,9 +123,8 @@ class Camera:
                             newest.get_nowait()
                         newest.put(TimedFrame(frame, time.monotonic()))
                 except Exception as error:  # whatever it is, the camera is tried again
-                    self._failure = getattr(error, "problem", None) or Problem(
-                        f"{type(error).__name__}: {error}"
-                    )
+                    unexpected = Problem(f"{type(error).__name__}: {error}")
+                    self._failure = error.problem if isinstance(error, HsfaceError) else unexpected
                 done.wait(_RETRY_SECONDS)
 
         threading.Thread(target=keep_reading, daemon=True).start()

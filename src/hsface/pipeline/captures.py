@@ -34,9 +34,9 @@ def announced(dataset: Dataset, *, names_count: bool = True) -> Dataset:
 def to_enrol(
     dataset: Dataset, path: Path, refuse: Callable[[Problem], object] | None = None
 ) -> list[Capture]:
-    """A manifest's probes, strangers, pictures and training people are not meant to be enrolled.
+    """A manifest's probes, strangers, attacks and training people are not meant to be enrolled.
 
-    With `refuse`, nor are captures whose person is in doubt, and it is told why.
+    If `refuse` is given, captures whose person is in doubt are left out too, and it is called with the reason.
     """
     if refuse:
         for doubt in dict.fromkeys(capture.doubt for capture in dataset.captures if capture.doubt):
@@ -51,7 +51,7 @@ def to_enrol(
 
 
 def strangers_in(dataset: Dataset, path: Path) -> list[Capture]:
-    """A manifest's strangers if it names any, and else all but its pictures."""
+    """A manifest's strangers if it names any, and else all but its attacks."""
     named = [capture for capture in dataset.captures if capture.role == "stranger"]
     return named or live_in(dataset, path)
 
@@ -61,7 +61,7 @@ def live_in(dataset: Dataset, _: Path) -> list[Capture]:
 
 
 def attacks_in(dataset: Dataset, _: Path) -> list[Capture]:
-    """A manifest's pictures, or all that has no role."""
+    """A manifest's attacks, and every capture that has no role."""
     return [capture for capture in dataset.captures if capture.role in (None, "attack")]
 
 

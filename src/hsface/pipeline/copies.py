@@ -21,21 +21,21 @@ _MAX_UNEVENNESS = 3.5  # the largest local difference against the mean one
 
 
 class Signature(NamedTuple):
-    """Of a photograph its detail at a size that compression spares, and of a cube its noise."""
+    """What a copy shares with its original: a photograph's coarse detail, or a cube's noise."""
 
     values: np.ndarray
     min_correlation: float
 
 
 def signature(cube: Cube) -> Signature:
-    is_picture = cube.is_photograph or cube.n_bands == 1
-    detail = np.nan_to_num(_coarse_detail(cube) if is_picture else _noise(cube))
+    is_image = cube.is_photograph or cube.n_bands == 1
+    detail = np.nan_to_num(_coarse_detail(cube) if is_image else _noise(cube))
     values = standardised(detail.ravel()).reshape(detail.shape).astype(np.float16)
-    return Signature(values, _MIN_CORRELATION if is_picture else _MIN_CORRELATION_OF_CUBES)
+    return Signature(values, _MIN_CORRELATION if is_image else _MIN_CORRELATION_OF_CUBES)
 
 
 def originals(signatures: Sequence[Signature | None], people: Sequence[Hashable]) -> dict[int, int]:
-    """From each copy to the first capture of the same person that it repeats."""
+    """Maps the index of each copy to that of the first capture of the same person that it repeats."""
     groups: dict[tuple[Hashable, object, float], dict[int, np.ndarray]] = defaultdict(dict)
     for index, (own, person) in enumerate(zip(signatures, people, strict=True)):
         if own is not None:
@@ -52,7 +52,7 @@ def originals(signatures: Sequence[Signature | None], people: Sequence[Hashable]
 
 
 def _nothing_moved(difference: np.ndarray) -> bool:
-    """Compression changes a picture a little everywhere. A person who sits still changes it much in one place."""
+    """Compression changes an image a little everywhere. A person who sits still changes it much in one place."""
     squares = difference**2 * difference.size
     largest = float(cv2.blur(squares, (5, 5), borderType=cv2.BORDER_CONSTANT).max())
     return largest <= max(_MAX_LOCAL_DIFFERENCE**2, _MAX_UNEVENNESS**2 * float(squares.mean()))
@@ -65,7 +65,7 @@ def _coarse_detail(cube: Cube) -> np.ndarray:
 
 
 def _noise(cube: Cube) -> np.ndarray:
-    """What a band's neighbour does not explain of it. Two exposures of a motionless face differ in that."""
+    """The residual of one band, given its neighbour. It differs even between two exposures of a motionless face."""
     top, left = (max((side - _SIDE) // 2, 0) for side in cube.data.shape[:2])
     first = (cube.n_bands - 1) // 2
     patch = cube.data[top : top + _SIDE, left : left + _SIDE, first : first + 2]

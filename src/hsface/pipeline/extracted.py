@@ -1,4 +1,4 @@
-"""What became of one capture under one method."""
+"""The result of extracting one capture with one method."""
 
 from dataclasses import dataclass, field
 
@@ -15,14 +15,14 @@ from hsface.skin.sample import SkinSample
 
 @dataclass(frozen=True, eq=False)
 class Extracted:
-    """A template, or the error that stood in its way. Both are None for a duplicate.
+    """A template, or the error that prevented it. Both are None for a duplicate.
 
     Attributes
     ----------
     digest, signature
-        By which an exact copy is known, and one that was saved another way. Only if the extractor hashes.
+        They recognise an exact copy, and one that was saved another way. Set only if the extractor hashes.
     bands : Bands
-        The capture's own.
+        The capture's own bands, before they were brought to the gallery's.
     holds_counts : bool
         Whether its values are whole numbers, as a sensor's are before calibration.
     seconds : float
@@ -30,9 +30,9 @@ class Extracted:
     quality, skin, face_box, portrait
         None for a method that needs no face. `face_box` is (left, top, size) in the capture's pixels.
     burst : BurstFrames or None
-        If the capture is a burst. The other fields are then its best frame's, but for the skin, which is their mean.
+        Set for a burst. The skin is then the mean of its frames, and the other fields are its best frame's.
     reference : Template or None
-        If it was extracted for enrolment, and a gallery keeps other arrays than a probe has.
+        Set if it was extracted for enrolment, and the method's gallery keeps other arrays than a probe has.
     """
 
     label: str
@@ -71,7 +71,10 @@ class Extracted:
 
 @dataclass(frozen=True, eq=False)
 class BurstFrames:
-    """Of so many frames, the number of the best one, those to identify by, and those to enrol. The best leads."""
+    """How many frames were `seen`, and the number of the `best`.
+
+    The `used` frames are those to identify by, and the `different` ones are those to enrol. Both start with the best.
+    """
 
     seen: int
     best: int | None = None

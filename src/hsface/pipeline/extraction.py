@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 CachePath = str | os.PathLike[str] | None
 NOTHING_KNOWN = np.array([], np.int64)  # for `Extractor.known`: hash every capture, and skip none
 _KEPT_BYTES = 2**25
-_CHECKED_EVERY = 25  # frames of a burst, since two people's thumbnails can look alike
+_CHECKED_EVERY = 25  # a burst's identity is checked every so many frames, whatever the thumbnails say
 
 
 def short_digest(digest: str) -> int:
@@ -51,7 +51,7 @@ class Extractor:
     methods : sequence of BaseMethod
     reader : Reader
     bands : Bands, optional
-        The gallery's. If not given, the first capture that works sets them.
+        The gallery's bands. If they are not given, the first usable capture sets them.
     known : ndarray of short digests, optional
         If given, captures are hashed, and those in it are skipped.
     enrolling : bool
@@ -120,7 +120,7 @@ class Extractor:
         return Burst(methods[column])
 
     def follower(self) -> Callable[[LoadedCapture], Frame | None]:
-        """It takes the frames of one source in order, and gives None for one that shows no face."""
+        """A function that takes the frames of one source in order, and gives None for one that shows no face."""
         known = None if self.known is None and self.cache is None else NOTHING_KNOWN
         methods, column = self._with_judge()
         extractor = replace(self, methods=methods, known=known, cache=None)
@@ -142,7 +142,7 @@ class Extractor:
         ]
 
     def _with_judge(self) -> tuple[Sequence[BaseMethod], int]:
-        """The methods, and which of them says whether two frames show one person. That takes known impostors."""
+        """The methods, and the index of one with known impostors, which can compare two frames. It may be added."""
         for column, method in enumerate(self.methods):
             if method.known_impostors():
                 return self.methods, column
@@ -223,7 +223,7 @@ class Extractor:
 
 
 def with_copies_marked(results: Sequence[Extracted], people: Sequence[Hashable]) -> list[Extracted]:
-    """A capture that repeats an earlier one of its person gets that one's digest, as an exact copy has it."""
+    """Give each near copy the digest of its original, so that it is treated as an exact copy."""
     marked = list(results)
     for copy, original in originals([result.signature for result in results], people).items():
         marked[copy] = replace(results[copy], digest=results[original].digest)
@@ -248,9 +248,9 @@ def _has_references(method: BaseMethod) -> bool:
 
 @cache
 def _keep_freed_memory() -> None:
-    """glibc keeps up to twice the largest block that was ever freed, and hands the rest back to the system.
+    """Allocate and free one large block, after which glibc keeps up to twice as much freed memory for reuse.
 
-    With small cubes that is less than one capture needs, and fetching the pages anew takes a tenth of its time.
+    Otherwise it returns a small cube's memory to the system, and fetching it again costs a tenth of the time.
     """
     np.empty(_KEPT_BYTES // 2, np.uint8)
 

@@ -12,7 +12,7 @@ from hsface.io import ReadOptions
 
 @dataclass(frozen=True)
 class Origin:
-    """Enough to read a capture again, and what its reader should be told. A cube in memory has none."""
+    """The path and options that read a capture again, and any notices for the user. Empty for a cube in memory."""
 
     path: str | None = None
     options: ReadOptions | None = None
@@ -41,7 +41,7 @@ class LoadedCapture:
     _faces: dict[FaceChoice, AcquiredFace | HsfaceError] = field(default_factory=dict, init=False)
 
     def face(self, framing: FaceChoice) -> AcquiredFace:
-        """A failure is remembered too, and raised again."""
+        """The acquired face. A failure is remembered too, and raised again."""
         if framing not in self._faces:
             started = time.perf_counter()
             try:

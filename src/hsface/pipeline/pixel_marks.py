@@ -1,4 +1,4 @@
-"""Checksums by which the very pixels of a face are known again. No face can be recovered from them."""
+"""Checksums that recognise a frame whose very pixels were seen before. No face can be recovered from them."""
 
 import hashlib
 
@@ -12,7 +12,7 @@ Marks = frozenset[bytes]
 
 
 def pixel_marks(cube: Cube, face_rows: tuple[float, float] = (0, 1)) -> Marks:
-    """One for each strip of the frame that the face reaches into, so that an edit leaves most of them the same.
+    """A checksum for each strip of the frame that the face reaches into, so that an edit leaves most of them the same.
 
     `face_rows` is the face's top and bottom, as shares of the frame's height. A sensor's noise makes every strip of
     a new capture differ. One band is enough for that.

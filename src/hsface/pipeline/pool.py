@@ -1,4 +1,4 @@
-"""The one pool: processes that are replaced one by one if a file hangs or kills them.
+"""A pool of worker processes, which are replaced one by one if a file hangs or kills them.
 
 Pebble, like all that is built on multiprocessing, can start a worker in two ways. Forking is unsafe once a station or a
 notebook has threads. Spawning imports the user's script again, which breaks a script that has no `__main__` guard.
@@ -89,7 +89,7 @@ class Pool:
             del item, task, future  # a result may hold a face
 
     def _say_once(self, message: str) -> None:
-        """Each worker would repeat a gallery's or a method's warnings."""
+        """Log a warning only once, although every worker sends it."""
         if len(self._said) > _MAX_REMEMBERED_MESSAGES:
             self._said.clear()
         if message not in self._said:

@@ -57,7 +57,7 @@ class Reader:
         return scan(Path(path), self.options)
 
     def __call__(self, source: Source) -> LoadedCapture:
-        """Of a burst, its best frame."""
+        """Read a capture. A burst gives its best frame."""
         if isinstance(source, LoadedCapture):
             return source
         if isinstance(source, Cube):
@@ -77,7 +77,7 @@ class Reader:
     def frames(
         self, burst: PathLike, warn: Callable[[Problem], object] = lambda _: None
     ) -> Iterator[LoadedCapture]:
-        """Of a video or a folder, one at a time and at least one. Each frame's origin reads it alone."""
+        """The frames of a video or a folder, of which there is at least one. Each has an origin of its own."""
         path, references, number = self._path(burst), References(), 0
         with reporting(path):
             source = frame_files(path, self.options) if path.is_dir() else Video(path)
@@ -110,7 +110,7 @@ class Reader:
     def read(
         self, source: PathLike, frame: Stored | None = None, references: References | None = None
     ) -> LoadedCapture:
-        """One file or folder of bands, or else a `frame` that came from it. `references` keeps what was read."""
+        """Read one file or folder of bands, or finish a `frame` of it. `references` caches dark and white frames."""
         path, remembered, notices = self._path(source), dict(self.remembered), []
         while True:
             options = replace(self.given, **remembered)

@@ -26,7 +26,7 @@ class Track:
     posix_time : float
         The time of day of the latest whole face.
     follows : Track or None
-        The track whose place this one took, with no time for that person to have left.
+        The track that this one replaced, before that person could be counted as gone.
     may_be_the_same : bool
         Whether the two faces were too alike to be sure that they are two people.
     """
@@ -44,7 +44,7 @@ class Track:
 
 
 class Tracker:
-    """Follows a face by its position and thumbnail, and checks who it is whenever those change, and every second.
+    """Follows a face by its position and thumbnail. It checks its identity when those change, and once a second.
 
     Attributes
     ----------
@@ -60,9 +60,8 @@ class Tracker:
         self.current: Track | None = None
         self.pace, self.now, self.is_frozen = Pace(), 0.0, False
         self._is_identified = False
-        self._checked: tuple[Glance, float] | None = (
-            None  # the last face to be checked, if it was not lost since
-        )
+        # The last face whose identity was checked, and when. None if it has been lost since.
+        self._checked: tuple[Glance, float] | None = None
         self._unchecked: list[tuple[Frame, TimedFrame]] = []  # a few of the frames after it, and the newest
         self._n_skipped = 0
 
@@ -138,7 +137,7 @@ class Tracker:
         known = {track: z for track in recent_first if (z := track.burst.likeness_of(frame)) is not None}
         nearest = max(known, key=known.__getitem__, default=None)
         is_in_doubt = nearest is not None and TWO_PEOPLE <= known[nearest] < ONE_PERSON
-        # Only two good faces show that a middling likeness is another person's.
+        # A middling score starts a new track only if both faces are of good quality.
         if nearest and (known[nearest] >= ONE_PERSON or (is_in_doubt and not nearest.burst.n_good)):
             track = nearest
         elif nearest and is_in_doubt and not frame.glance.is_good:
@@ -176,7 +175,7 @@ class Tracker:
     def _settle_on(
         self, track: Track | None, frame: Frame | None = None, event: TimedFrame | None = None
     ) -> None:
-        """Frames that were never checked are dropped, since they may show anyone."""
+        """Make this the current track. Frames that were never checked are dropped, since they may show anyone."""
         self.current, self._is_identified, self._checked = track, False, None
         self._unchecked, self._n_skipped = [], 0
         if track and frame and event:

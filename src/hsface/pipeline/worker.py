@@ -31,7 +31,7 @@ class _Process(NamedTuple):
 
 
 class Worker:
-    """One process at a time. Only `retire` may be called from another thread than the one that feeds it."""
+    """A process, which is replaced if it dies. One thread feeds it, and others may call only `retire`."""
 
     def __init__(self, load: Callable[[], object] | None, say: Callable[[Problem], None]) -> None:
         self.has_loaded = False
@@ -86,9 +86,8 @@ class Worker:
         timer = threading.Timer(seconds, give_up)
         try:
             _send(self._process.tasks, (pickled, seconds, keep, Path.cwd()))
-            pickle.load(
-                self._process.replies
-            )  # it has imported what the task needs, which takes no file's time
+            # The clock starts when the worker has imported what the task needs.
+            pickle.load(self._process.replies)
             if seconds:
                 timer.start()
             result, error, messages = pickle.load(self._process.replies)
@@ -111,7 +110,7 @@ class Worker:
 
 
 def _start() -> _Process:
-    """In a process group of its own, so that Ctrl-C reaches the parent alone."""
+    """Start a worker in a process group of its own, so that Ctrl-C reaches the parent alone."""
     try:
         if sys.platform == "linux" and len(list(Path("/proc/self/task").iterdir())) == 1:
             return _fork()
@@ -129,7 +128,7 @@ def _start() -> _Process:
 
 
 def _fork() -> _Process:
-    """It spares importing everything again, which would double the time of a single answer."""
+    """Forking spares importing everything again, which would double the time of a single answer."""
     (task_exit, task_entry), (reply_exit, reply_entry) = os.pipe(), os.pipe()
     if (pid := os.fork()) == 0:
         try:
@@ -147,7 +146,7 @@ def _fork() -> _Process:
 
 
 def _has_ended(process: _Process) -> bool:
-    """While it was idle, as when the system ran short of memory. That is no fault of the next capture."""
+    """Whether it died while idle, as when the system runs short of memory. The next capture is not to blame."""
     try:
         _send(process.tasks, None)
     except OSError:
@@ -165,7 +164,7 @@ def main() -> NoReturn:
 
 
 def _work(tasks: IO[bytes], replies: IO[bytes]) -> NoReturn:
-    """A worker's life, which ends when its parent's end of the pipe closes."""
+    """A worker's main loop. It ends when the parent closes its end of the pipe."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(2, 1)  # what a user's method prints must not get among the replies, or the results

@@ -1,1 +1,1 @@
-"""Skin: its reflectance, what covers it, and the check that a face is made of it."""
+"""Skin's reflectance, and what follows from it: occluded regions, and the detection of presentation attacks."""

@@ -15,10 +15,11 @@ _RANGES = [(first, last) for first, last in product(_FIRST_NM, _LAST_NM) if last
 _RANGES += [(900, 1700), (950, 1650), (1000, 1700), (400, 1700)]
 _KEPT_RANGES = 5
 _RANGE_CONFIDENCE = 0.5  # real lamps and filters are not smooth, so the fit of a range is taken with doubt
-_GUESSED_WAVELENGTH_ERROR = (
-    0.012  # in log reflectance, of a band that lies some nm from where it is taken to be
-)
-_LIFT, _INDEPENDENT_SHARE = 1.3, 0.2
+_GUESSED_WAVELENGTH_ERROR = 0.012  # in log reflectance, of a band that lies some nm from its guessed place
+_LIFT, _INDEPENDENT_SHARE = (
+    1.3,
+    0.2,
+)  # the scale of a band's correlated error, and the share of its independent one
 
 
 class BandGuess(NamedTuple):
@@ -34,12 +35,12 @@ class BandGuess(NamedTuple):
 
 
 def usable_bands(camera: Camera, other: Camera) -> SharedBands:
-    """Those that two cameras share, and that the model covers."""
+    """The bands that two cameras share, and that the model covers."""
     return shared_bands(camera, other, (GRID_NM[0] - 5, GRID_NM[-1] + 5))
 
 
 def band_guesses(camera: Camera, skin: np.ndarray, variances: np.ndarray) -> list[BandGuess]:
-    """Without wavelengths: evenly spaced bands over which the spectrum is most like skin under a smooth lamp."""
+    """For a camera without wavelengths, the ranges over which its spectrum is most like skin under a smooth lamp."""
     wavelengths, n_bands = camera
     if wavelengths or n_bands < MIN_BANDS:
         return []

@@ -1,4 +1,4 @@
-"""Setting the skin check's threshold from the user's own live faces and pictures."""
+"""Setting the skin check's threshold from the user's own live faces and presentation attacks."""
 
 import math
 from collections.abc import Sequence
@@ -11,10 +11,10 @@ from hsface.errors import HsfaceError
 from hsface.skin.camera import CameraSkin
 
 MIN_CAPTURES = 20  # of either kind: fewer can hide an error rate of 15 %
-_LIVE_REFUSED, _PICTURES_PASSED = 0.02, 0.01
-_ROOM = 0.5  # in log likelihood, beyond the last score that has to be on its side
-# Without pictures to show what that lets in, the threshold may fall only a little.
-_LOWEST, _LOWEST_WITHOUT_PICTURES = -3.0, -1.0
+_LIVE_REFUSED, _ATTACKS_PASSED = 0.02, 0.01
+_MARGIN = 0.5  # in log likelihood, beyond the last score that has to be on its side
+# Without attacks to show what that lets in, the threshold may fall only a little.
+_LOWEST, _LOWEST_WITHOUT_ATTACKS = -3.0, -1.0
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class SkinCalibration:
 def calibrate_skin(
     live_scores: Sequence[float], attack_scores: Sequence[float], *, may_be_few: bool = False
 ) -> SkinCalibration:
-    """The least move that refuses 2 % of live faces and passes 1 % of pictures. If none does, pictures stay out.
+    """The least move that refuses 2 % of live faces and passes 1 % of attacks. If none does, attacks stay out.
 
     With `may_be_few`, too few live captures are no error, and leave the threshold where it is.
     """
@@ -56,25 +56,18 @@ def calibrate_skin(
     if len(live) < MIN_CAPTURES and may_be_few:
         return SkinCalibration(0.0, len(live), refused, refused, len(attacks), passed, passed)
     if len(live) < MIN_CAPTURES:
-        of_pictures = f", and {passed} of {len(attacks)} pictures pass" if len(attacks) else ""
+        of_attacks = f", and {passed} of {len(attacks)} attacks pass" if len(attacks) else ""
         raise HsfaceError(
             f"{len(live)} live captures are too few to set the skin check's threshold: that takes {MIN_CAPTURES} "
-            f"or more. As it is, {refused} of them are refused{of_pictures}. Nothing was stored",
+            f"or more. As it is, {refused} of them are refused{of_attacks}. Nothing was stored",
             "too_few_live",
         )
-    lowest = _LOWEST if len(attacks) >= MIN_CAPTURES else _LOWEST_WITHOUT_PICTURES
+    lowest = _LOWEST if len(attacks) >= MIN_CAPTURES else _LOWEST_WITHOUT_ATTACKS
     last_live = live[math.floor(_LIVE_REFUSED * len(live))]
-    offset = max(last_live - _ROOM, lowest) if last_live < 0 else 0.0
+    offset = max(last_live - _MARGIN, lowest) if last_live < 0 else 0.0
     if len(attacks):
-        first_picture = attacks[math.floor(_PICTURES_PASSED * len(attacks))]
-        offset = max(offset, first_picture + _ROOM if first_picture >= 0 else min(first_picture + _ROOM, 0))
+        first_attack = attacks[math.floor(_ATTACKS_PASSED * len(attacks))]
+        offset = max(offset, first_attack + _MARGIN if first_attack >= 0 else min(first_attack + _MARGIN, 0))
     offset = round(float(offset), 3)
-    return SkinCalibration(
-        offset,
-        len(live),
-        refused,
-        int((live < offset).sum()),
-        len(attacks),
-        passed,
-        int((attacks >= offset).sum()),
-    )
+    refused_after, passed_after = int((live < offset).sum()), int((attacks >= offset).sum())
+    return SkinCalibration(offset, len(live), refused, refused_after, len(attacks), passed, passed_after)

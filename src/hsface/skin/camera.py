@@ -27,13 +27,13 @@ class CameraSkin:
 
     @classmethod
     def of(cls, live: Sequence[Enrolled]) -> Self:
-        """From the captures of the commonest camera, each with its person. Pictures among them are left out."""
+        """From the captures of the commonest camera, each with its person. Attacks among them are left out."""
         camera = Counter(sample.camera for sample, _ in live).most_common(1)[0][0]
         live = [capture for capture in live if capture[0].camera == camera]
-        n_pictures = sum(judge_alone(sample).is_not_skin for sample, _ in live)
-        if n_pictures > len(live) / 2 or (reference := vetted_reference(live)) is None:
+        n_attacks = sum(judge_alone(sample).is_not_skin for sample, _ in live)
+        if n_attacks > len(live) / 2 or (reference := vetted_reference(live)) is None:
             raise HsfaceError(
-                f"{n_pictures} of the {len(live)} live captures look like prints or screens. If they are live, "
+                f"{n_attacks} of the {len(live)} live captures look like prints or screens. If they are live, "
                 "take a white reference. Nothing was stored",
                 "live_are_attacks",
             )

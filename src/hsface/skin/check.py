@@ -19,7 +19,7 @@ _MAX_LOOKED_AT = 1000  # captures, among which the cameras and their references 
 TOO_FEW_BANDS = SkinVerdict(
     reason=f"its skin cannot be checked, since that takes {MIN_BANDS} bands within 400-1700 nm"
 )
-_MAX_EXPOSED = 9  # one capture cannot outweigh more than these
+_MAX_EXPOSED = 9  # one new capture cannot discredit more enrolled captures than this
 
 
 class SkinCheck:
@@ -75,9 +75,7 @@ class SkinCheck:
             return NO_REFERENCE if is_checkable(sample.camera) else TOO_FEW_BANDS
         thresholds = LENIENT
         if would_match and reference.can_check(sample):
-            thresholds = for_a_match(reference.guesses(sample.camera)[0].materials.wavelengths).raised(
-                self.offset
-            )
+            thresholds = for_a_match(reference.materials(sample.camera).wavelengths).raised(self.offset)
         usual, in_other_light = self._trusted(nearest, reference.camera)
         verdict = judge(reference, sample, thresholds, nearest, usual if would_match else ())
         if verdict.status == "failed" and in_other_light:
@@ -91,7 +89,7 @@ class SkinCheck:
             reference.guesses(reference.camera)
 
     def reference_for(self, camera: Camera) -> Reference | None:
-        """That camera's own, or else the one that shares the most bands with it."""
+        """That camera's own reference, or else the one that shares the most bands with it."""
         return max(
             filter(None, self._references.values()),
             key=lambda known: (known.camera == camera, _n_shared(camera, known.camera)),
@@ -115,7 +113,7 @@ class SkinCheck:
 
     @cached_property
     def _references(self) -> dict[Camera, Reference | None]:
-        """None for a camera whose captures are all pictures."""
+        """None for a camera whose captures are all prints or screens."""
         by_camera: dict[Camera, list[tuple[SkinSample, Hashable]]] = {}
         for index, sample in self._looked_at.items():
             if not sample.was_refused:
@@ -182,7 +180,7 @@ class EnrolmentCheck:
         return verdict
 
     def exposed_by(self, sample: SkinSample) -> list[str]:
-        """Those whose captures had served as the reference, and turn out to be pictures beside this one."""
+        """The people whose captures served as the reference, but turn out to be prints or screens beside this one."""
         if not 0 < len(self._enrolled) <= _MAX_EXPOSED:
             return []
         exposed = set(self._with(sample).not_skin()) - set(self._fitted().not_skin())

@@ -1,4 +1,4 @@
-"""Which regions of a face are covered: those that the judge of covers names, and in a cube those unlike its skin."""
+"""A face's occluded regions: those that the classifier names, and in a cube those whose spectra are unlike its skin."""
 
 import numpy as np
 
@@ -19,14 +19,14 @@ _SUSPECT, _AGREES, _DIFFERS = 5.0, 6.0, 13.0  # distances between spectra
 
 
 def hidden_by(covers: Covers) -> np.ndarray:
-    """For each region, whether one of these covers lies on it."""
+    """For each region, whether one of these occlusions lies on it."""
     return (LOWER_FACE & covers.mask) | (_EYES & covers.glasses)
 
 
 def covered_in_cube(
     spectra: Spectra, wavelengths: Wavelengths, covers: Covers, presence: float
 ) -> np.ndarray:
-    """For each region, whether it is covered. Spectra add to what the picture shows, and never take away."""
+    """For each region, whether it is occluded. The spectra can add to what the classifier found, but never undo it."""
     covered = hidden_by(covers)
     if not spectra.seen.any():
         return covered
@@ -45,7 +45,7 @@ def covered_in_cube(
     covered[named("glabella")] |= covers.glasses  # their bridge crosses it
     covered[named("lips")] |= covered[named("upper_lip")].all()
     for side in ("left", "right"):
-        # Dark glasses leave the brows. What hides an eyelid and looks like an eye may be a picture of both.
+        # Dark glasses leave the brows. What hides an eyelid and looks like an eye may be a print of both.
         if covered[named(f"{side}_eyelid")].all():
             covered[named(f"{side}_eyebrow")] = (
                 not covers.glasses or covered[named(f"{side}_inner_lower")].all()
@@ -63,7 +63,7 @@ def _reference_skin(distances: np.ndarray, level: np.ndarray, seen: np.ndarray) 
 
 
 def _distances(spectra: Spectra, wavelengths: Wavelengths) -> np.ndarray:
-    """Between every two regions, in units of how much one face's skin varies, less what noise explains."""
+    """The Mahalanobis distance between every two regions, less the part that noise explains."""
     n_bands = spectra.values.shape[1]
     covariance = skin_covariance(wavelengths, n_bands) / 4 + 0.012**2 * np.eye(n_bands)
     covariance += lamp_covariance(wavelengths, n_bands, level=0.7, tilt=0.03)

@@ -17,7 +17,10 @@ from hsface.skin.verdict import SkinCause, SkinFinding, SkinVerdict
 
 
 class Thresholds(NamedTuple):
-    """The lowest log likelihood ratios that pass. A doubt is taken off the shading's before it joins another."""
+    """The lowest log likelihood ratios that pass.
+
+    The doubts are subtracted from the shading's ratio before it is added to that of the face or of the eyes.
+    """
 
     face: float
     area: float
@@ -35,8 +38,8 @@ FOR_A_MATCH = Thresholds(face=1.8, area=0.5)
 LENIENT = Thresholds(face=-3.0, area=-5.0)
 
 WEAK_BANDS = Problem(
-    "these bands are too few, or too close, to both keep out pictures and let in every live face. The skin check "
-    "keeps pictures out, so expect it to refuse one live face in twenty or more, and dark skin far more often: "
+    "these bands are too few, or too close, to both keep out prints and let in every live face. The skin check "
+    "keeps prints out, so expect it to refuse one live face in twenty or more, and dark skin far more often: "
     "measure it on your own captures",
     "weak_bands",
 )
@@ -54,7 +57,7 @@ def judge(
     person: Hashable = None,
     own: Sequence[SkinSample] = (),
 ) -> SkinVerdict:
-    """As anyone's skin, or as a person's if their `own` captures are given, which is the sharper."""
+    """Judge it as a person's skin if their `own` captures are given, and otherwise, less sharply, as anyone's."""
     if not reference.can_check(sample):
         return SkinVerdict(
             reason=f"its skin cannot be checked, since it shares under {MIN_BANDS} bands with the gallery"
@@ -82,12 +85,12 @@ def judge(
 def has_weak_bands(sample: SkinSample) -> bool:
     """Whether its camera can check skin, but only with many live faces refused."""
     reference = Reference({0: [sample]})
-    return reference.can_check(sample) and are_weak(reference.guesses(sample.camera)[0].materials.wavelengths)
+    return reference.can_check(sample) and are_weak(reference.materials(sample.camera).wavelengths)
 
 
 @lru_cache(maxsize=256)
 def for_a_match(wavelengths: tuple[float, ...]) -> Thresholds:
-    """An ink's bands can lie between a camera's few. Then the shading must speak for skin, as far as it can."""
+    """The thresholds for these bands. Weak bands may miss an ink's absorption, so the shading must then favour skin."""
     if not are_weak(wavelengths):
         return FOR_A_MATCH
     shading = materials_at(wavelengths).shading
@@ -123,7 +126,7 @@ def _changed_light(reference: Reference, sample: SkinSample) -> SkinCause | None
     as_seen, corrected = found.of("skin")
     if found.log_ratio[1] < _MIN_RATIO_AGAINST_SCENE or corrected - as_seen < _MIN_GAIN_FROM_SCENE:
         return None
-    materials = reference.guesses(sample.camera)[0].materials
+    materials = reference.materials(sample.camera)
     changes = changed_light(materials.wavelengths)
     uncertainty = noise_covariance(variances) + materials.smooth(_BACKDROP_CHANGE)
     is_lamp = changes.kinds[changes.log_terms(change[None], uncertainty).argmax()] == "lamp"

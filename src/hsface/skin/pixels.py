@@ -1,4 +1,4 @@
-"""Which pixels of a cube are bare skin, as those of a covered region may be beside a mask's edge."""
+"""Which pixels of a cube are bare skin, as those of an occluded region may be beside a mask's edge."""
 
 import cv2
 import numpy as np
@@ -11,9 +11,9 @@ from hsface.skin.spectra import Spectra, Wavelengths, log_variances
 _BLOCK, _BLUR = 2, 0.6  # blocks of so many pixels are averaged, and then blurred by so many blocks
 _N_AVERAGED = 4 * np.pi * (_BLOCK * _BLUR) ** 2
 _DARKEST = 0.01  # against the skin
-# The skin check does not look at these pixels, so they must speak for skin, and not merely allow it.
+# The skin check does not look at these pixels, so they must favour skin, and not merely allow it.
 _MIN_LOG_RATIO = 1.0
-_MAX_SAY = 4.0  # of one block on its neighbours, so that cloth does not outvote the skin beside it
+_MAX_VOTE = 4.0  # the cap on one block's log ratio, so that cloth does not outvote the skin beside it
 
 
 def bare_skin(chip: Chip, zones: Spectra, wavelengths: Wavelengths) -> np.ndarray:
@@ -30,7 +30,7 @@ def bare_skin(chip: Chip, zones: Spectra, wavelengths: Wavelengths) -> np.ndarra
     noise = noise_covariance(variances) + np.diag(np.minimum(variances, 1))
     log_ratios = materials_at(usable_nm).contrasts.likelihoods(contrasts, noise).log_ratio
     log_ratios = log_ratios.reshape(blocks.shape[1:])
-    votes = cv2.GaussianBlur(log_ratios.clip(-_MAX_SAY, _MAX_SAY), (0, 0), 1)
+    votes = cv2.GaussianBlur(log_ratios.clip(-_MAX_VOTE, _MAX_VOTE), (0, 0), 1)
     return cv2.resize(votes, chip.valid.shape[::-1]) > _MIN_LOG_RATIO
 
 

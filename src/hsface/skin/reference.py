@@ -1,4 +1,4 @@
-"""Enrolled skin as a reference: it shows the lamp and the camera, which a probe's spectrum is then freed of."""
+"""Enrolled skin as a reference. It gives an estimate of the lamp and camera, which is then removed from a probe."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from hsface.skin.bands import MIN_BANDS, BandGuess, band_guesses, noise_covariance, usable_bands
-from hsface.skin.materials import materials_at
+from hsface.skin.materials import Materials, materials_at
 from hsface.skin.mixture import Likelihoods
 from hsface.skin.room import usual_rooms, with_own_room
 from hsface.skin.sample import SkinSample
 from hsface.skin.spectra import Camera
 
-# Of the variance among people: what no number of enrolled people averages away, since they may be of one complexion.
+# The share of the variance among people that stays in their mean, since all the enrolled may be of one complexion.
 _SHARED_BY_ALL = 0.3
 _NOBODY = 0.01  # as a number of people: so few that nothing is known of the lamp
 _MAX_OWN_SAMPLES = 5
@@ -45,9 +45,13 @@ class Reference:
         return cls({person: [mean_skin(wavelengths)] for person in range(_PEOPLE_AS_GOOD_AS_WHITE)})
 
     def guesses(self, camera: Camera) -> list[BandGuess]:
-        """Of where the bands lie that this camera shares with the reference's."""
+        """The guesses at the wavelengths of the bands that this camera shares with the reference's."""
         wavelengths = usable_bands(camera, self.camera).wavelengths
         return [BandGuess.known(wavelengths)] if wavelengths else self._guesses
+
+    def materials(self, camera: Camera) -> Materials:
+        """At the likeliest of those guesses."""
+        return self.guesses(camera)[0].materials
 
     def can_check(self, sample: SkinSample) -> bool:
         _, from_probe, from_known = usable_bands(sample.camera, self.camera)
@@ -62,7 +66,7 @@ class Reference:
         *,
         backdrop: float = 0,
     ) -> Likelihoods:
-        """Of anyone's skin and pictures; or of a person's, if their `own` captures are given.
+        """Of skin and of attacks: a person's if their `own` captures are given, and otherwise anyone's.
 
         The sample's values may be a stack of spectra. `backdrop` is the size of a smooth error in them.
         """

@@ -103,7 +103,7 @@ class SkinSample:
 
 
 def mean_sample(samples: Sequence[SkinSample]) -> SkinSample:
-    """Of frames from one camera, over the parts that the first shows.
+    """The mean of frames from one camera, over the parts that the first shows.
 
     The variances stay as they are, since much of them stands for clipping, which every frame shares.
     """

@@ -62,10 +62,8 @@ class Spectra:
         for index, rows in enumerate(groups):
             if len(rows):
                 weights = precisions[rows] / precisions[rows].sum()
-                values[index], variances[index] = (
-                    weights @ self.values[rows],
-                    weights**2 @ self.variances[rows],
-                )
+                values[index] = weights @ self.values[rows]
+                variances[index] = weights**2 @ self.variances[rows]
         return Spectra(values, variances)
 
 
@@ -79,7 +77,7 @@ def region_spectra(chip: Chip, labels: np.ndarray, bad_bands: tuple[int, ...] = 
 
 
 def mean_spectra(chip: Chip, groups: Sequence[np.ndarray], bad_bands: Sequence[int] = ()) -> Spectra:
-    """Of each group of flat pixel indices."""
+    """The log of the mean spectrum of each group of flat pixel indices."""
     bands = chip.bands.reshape(len(chip.bands), -1)
     floor = max(1e-4 * float(chip.image.max()), 1e-30)
     sizes = np.array([len(pixels) for pixels in groups])
@@ -93,7 +91,7 @@ def mean_spectra(chip: Chip, groups: Sequence[np.ndarray], bad_bands: Sequence[i
 
 
 def log_variances(chip: Chip, means: np.ndarray, n_pixels: np.ndarray | float) -> np.ndarray:
-    """Of the logarithms of these mean spectra, each over so many pixels."""
+    """The variances of the logarithms of these spectra, each a mean over `n_pixels`."""
     noisiness = np.minimum(chip.noise / means, 3)
     # The line is the share of pixels that normal noise of this size clips at zero.
     clipped = np.maximum(chip.clipped, 0.55 * (noisiness - 0.5)) if chip.is_smoothed else chip.clipped
@@ -149,7 +147,7 @@ def skin_covariance(wavelengths: Wavelengths, n_bands: int) -> np.ndarray:
         scattering=1 + 2 * draws[3],
         sheen=0.02 + 0.1 * draws[4],
     )
-    # The sizes below were fitted to measured skin (docs/methods.md). Violet readings are the least sure.
+    # The sizes below were chosen to agree with measured skin. Violet readings are the least sure.
     violet = 1 + 6 * np.exp(-np.maximum(nm - 400, 0) / 18)
     fine = np.outer(violet, violet) * (0.009**2 * smooth_covariance(nm, 15) + 0.0044**2 * np.eye(n_bands))
     return 0.4 * np.cov(np.log(skins).T) + fine + 0.023**2 * smooth_covariance(nm, 44)

@@ -66,7 +66,7 @@ class SkinFinding:
 
 @dataclass(frozen=True)
 class SkinVerdict:
-    """`score` is a log likelihood ratio of skin to picture, shifted so that it passes from zero up."""
+    """`score` is a log likelihood ratio of skin to attack, shifted so that it passes from zero up."""
 
     status: SkinStatus = "unchecked"
     score: float | None = None

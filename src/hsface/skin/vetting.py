@@ -22,16 +22,16 @@ _MAX_WITNESSES = 10
 _SHARE_NOT_SKIN = 0.1  # of enrolled captures, before any is looked at
 _BEYOND_DOUBT = 1.5  # a log likelihood ratio
 _BATCH = 500
-# With no reference, its spectrum and its shading must each speak this much for a print.
+# Without a reference, a capture is refused as a print only if its spectrum and its shading both fall below this.
 _AGAINST_ALONE = -3.0
 
 
 def vetted_reference(
     captures: Sequence[Enrolled], known: SkinSample | None = None, n_known: int = 0
 ) -> Reference | None:
-    """Of the captures that pass against the `known` mean skin of so many people. All have one camera.
+    """The reference from those of one camera's captures that pass against the `known` mean skin of `n_known` people.
 
-    Without that, the maximum-likelihood capture takes its place. None if each gives itself away as a picture.
+    Without that, they are checked against the maximum-likelihood capture. None if all are prints or screens.
     """
     captures = _spread(captures, _MAX_SAMPLES)
     samples = [sample for sample, _ in captures]
@@ -56,7 +56,7 @@ def doubtful(reference: Reference, samples: Sequence[SkinSample]) -> np.ndarray:
 
 
 def judge_alone(sample: SkinSample) -> SkinVerdict:
-    """For a gallery's first capture. It can show itself to be a picture, but cannot pass, since its lamp is unknown."""
+    """For a gallery's first capture, which has no reference. It can fail but not pass, as its lamp is unknown."""
     reference = Reference({0: [sample]})
     if not reference.can_check(sample):
         return NO_REFERENCE
@@ -75,7 +75,10 @@ def judge_alone(sample: SkinSample) -> SkinVerdict:
 
 
 def _likeliest_first(samples: Sequence[SkinSample]) -> Sequence[SkinSample]:
-    """A print less skin looks like ink, and skin less a print like nothing known. So even two captures tell."""
+    """Sort the samples by the likelihood of all of them, if each in turn is taken as the skin reference.
+
+    Against skin a print looks like ink, but against a print skin looks like nothing known. So two samples are enough.
+    """
     if len(samples) <= 1:
         return samples
     stack = _stacked(samples)
@@ -94,10 +97,8 @@ def _likeliest_first(samples: Sequence[SkinSample]) -> Sequence[SkinSample]:
 
 def _under_unknown_lamp(reference: Reference, sample: SkinSample) -> Likelihoods:
     to_usable = usable_bands(sample.camera, reference.camera).from_first
-    spectra, noise = (
-        np.atleast_2d(sample.values) @ to_usable.T,
-        noise_covariance(to_usable @ sample.variances),
-    )
+    spectra = np.atleast_2d(sample.values) @ to_usable.T
+    noise = noise_covariance(to_usable @ sample.variances)
     terms = []
     for log_prior, materials, error in reference.guesses(sample.camera):
         for _, log_weight, mean, lamp in zip(*unknown_lamps(materials.wavelengths), strict=True):

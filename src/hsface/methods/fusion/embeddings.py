@@ -23,7 +23,7 @@ _PAIRS: dict[Occlusion, list[tuple[int, int]]] = {
 
 
 def of_probe(embed: Embed, portrait: Portrait, occlusion: Occlusion) -> np.ndarray:
-    """Only its own occlusion is painted. The face as it is seen stands in for the other rows."""
+    """One row for each of PAINTS. Only the probe's own occlusion is painted, and the other rows are the plain face."""
     as_seen = embed(portrait)
     return np.array(
         [embed(painted(portrait, paint)) if paint == occlusion != "none" else as_seen for paint in PAINTS]
@@ -31,15 +31,15 @@ def of_probe(embed: Embed, portrait: Portrait, occlusion: Occlusion) -> np.ndarr
 
 
 def of_reference(embed: Embed, portrait: Portrait, as_seen: np.ndarray | None = None) -> np.ndarray:
-    """The first row is the mean with the mirror image, which evens out a turn of the head."""
+    """One row for each of PAINTS. The first is the mean with the mirror image, which evens out a turn of the head."""
     both_sides = [embed(portrait) if as_seen is None else as_seen, embed(mirrored(portrait))]
     return np.array([np.mean(both_sides, axis=0), *(embed(painted(portrait, paint)) for paint in PAINTS[1:])])
 
 
 class Cosines:
-    """Against references of shape (captures, paints, values), less what two faces share along some directions.
+    """Cosines against references of shape (captures, paints, values), without the nuisance directions.
 
-    `nuisance`, of shape (values, directions), has them as columns. The vectors are not brought back to unit length
+    `nuisance`, of shape (values, directions), has those as columns. The vectors are not brought back to unit length
     without them: a face that lies far along them says little about who it is, and should score low.
     """
 

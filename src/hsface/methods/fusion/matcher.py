@@ -31,13 +31,13 @@ class Weights:
     Attributes
     ----------
     network_scale : ScoreScale
-        From the z of the sample faces to that of real ones.
+        Corrects the network's z-scores, which were measured on the sample faces, for occlusion and quality.
     texture : dict of float
-        By the probe's occlusion, the weight of the texture's z beside the network's.
+        The weight of the texture score, by the probe's occlusion. The network's weight is 1.
     rare_texture, rare_from : float
-        The weight of what the texture's z has beyond `rare_from`, which few impostors of any population reach.
+        An extra weight for the part of the texture score above `rare_from`, which few impostors reach.
     correlation : float
-        Of the two z among impostors.
+        Between the two scores, among impostors.
     impostor_shift : dict of float
         By the probe's occlusion, how far the most alike real impostors lie above the most alike sample faces.
     """
@@ -55,7 +55,7 @@ class Weights:
         return cls(**stored | {"network_scale": ScoreScale(**stored["network_scale"])})
 
     def fuse(self, network: np.ndarray, texture: np.ndarray, occlusion: Occlusion) -> dict[str, np.ndarray]:
-        """Each cue's part of a sum whose spread among impostors is 1 again."""
+        """Each cue's part of a sum whose standard deviation among impostors is 1."""
         weight = self.texture[occlusion]
         spread = np.sqrt(1 + weight**2 + 2 * self.correlation * weight)
         support = weight * texture + self.rare_texture * np.maximum(texture - self.rare_from, 0)

@@ -23,7 +23,7 @@ _ELONGATIONS, _HEIGHT_FACTORS = (0.96, 1.12, 1.38, 1.56), (1.5, 1, 1, 1 / 1.5)
 
 
 def in_proportion(portrait: Portrait) -> Portrait:
-    """With the stretch of its picture undone. To a network, all faces that are stretched alike look alike."""
+    """The portrait with any stretch undone. To a network, all faces that are stretched alike look alike."""
     factor = np.interp(elongation(portrait.landmarks), _ELONGATIONS, _HEIGHT_FACTORS)
     if factor == 1:
         return portrait

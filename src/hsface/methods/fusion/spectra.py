@@ -71,7 +71,7 @@ class _Camera:
         return band_guesses(self.camera, self.skin, self.variances)
 
     def log_ratios(self, probe: Template) -> tuple[np.ndarray, int]:
-        """Of the mean difference over the zones that both show, or NaN; and the number of shared bands."""
+        """The ratios for the mean difference over the zones that both show, or NaN; and the number of shared bands."""
         n_own = int(probe["n_bands"])
         own_camera = as_wavelengths(probe["wavelengths"][:n_own]), n_own
         wavelengths, from_probe, from_enrolled = usable_bands(own_camera, self.camera)
