@@ -68,7 +68,7 @@ def test_things_that_are_not_captures(tmp_path, refusal):
     assert "not an ENVI header" in refusal(tmp_path / "a.hdr")
     assert "not a MATLAB file" in refusal(tmp_path / "a.mat")
     assert "not a PNG, JPEG" in refusal(tmp_path / "a.jpg")
-    assert "header is missing: tried b.raw.hdr, b.hdr" in refusal(tmp_path / "b.raw")
+    assert "no ENVI header: tried b.raw.hdr, b.hdr" in refusal(tmp_path / "b.raw")
     assert "not one capture" in refusal(tmp_path)
 
 

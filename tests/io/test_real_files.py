@@ -11,7 +11,7 @@ from scipy.io import loadmat
 from spectral.io import envi
 
 from hsface.io import read, scan
-from hsface.io.formats.bands_or_photos import _grey_neighbours, likeness
+from hsface.io.formats.bands_or_photos import _grey_neighbours, edge_correlation
 
 
 @pytest.mark.filterwarnings("ignore:Parameters with non-lowercase names")
@@ -104,11 +104,11 @@ def test_renamed_photographs_are_told_by_their_pixels(shared, tmp_path, count):
 
 
 @pytest.mark.parametrize(("count", "highest"), [(4, 0.85), (5, 0.85), (10, 0.62)])
-def test_the_documented_likeness_of_orl(shared, count, highest):
+def test_the_edge_correlations_of_orl_that_set_the_limits(shared, count, highest):
     medians = []
     for folder in (shared / "orl").glob("s*"):
         pairs = _grey_neighbours([folder / f"{number + 1}.pgm" for number in range(count)])
-        medians.append(np.median([score for pair in pairs if (score := likeness(*pair)) is not None]))
+        medians.append(np.median([score for pair in pairs if (score := edge_correlation(*pair)) is not None]))
     assert (round(np.median(medians), 1), round(max(medians), 2)) == (0.4, highest)
 
 

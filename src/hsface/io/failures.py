@@ -14,14 +14,23 @@ from hsface.errors import HsfaceError, Problem, ReadError
 _log_records: ContextVar[list[logging.LogRecord] | None] = ContextVar("log_records", default=None)
 
 
+class _DuringRead:
+    """Takes the place of a warning filter's message pattern, and matches only in a thread that is reading."""
+
+    def match(self, message: str) -> bool:
+        return _log_records.get() is not None
+
+
 @contextmanager
 def reporting(path: Path) -> Iterator[None]:
-    """Let only a ReadError out. A nested use adds the inner path, as for one band of a folder."""
+    """Turn any failure into a ReadError about `path`. A nested use adds the inner path, as for one band of a folder."""
     records: list[logging.LogRecord] = []
     token = _log_records.set(records)
+    # `warnings.catch_warnings` swaps the whole list of filters, which is not safe with threads.
+    filters: Any = warnings.filters
+    filters.insert(0, ignore := ("ignore", _DuringRead(), Warning, None, 0))
     try:
-        with _ignoring_warnings():
-            yield
+        yield
         # tifffile logs a broken chain of pages and carries on, which would lose bands in silence.
         if errors := [record for record in records if record.levelno >= logging.ERROR]:
             raise ValueError(errors[0].getMessage())
@@ -31,6 +40,8 @@ def reporting(path: Path) -> Iterator[None]:
         raise ReadError(problem.reworded(" ".join(cause.splitlines())).about(path)) from error
     finally:
         _log_records.reset(token)
+        with suppress(ValueError):  # another thread has reset the filters
+            filters.remove(ignore)
 
 
 def _problem_of(error: Exception) -> Problem:
@@ -41,26 +52,6 @@ def _problem_of(error: Exception) -> Problem:
     if isinstance(error, PermissionError | FileNotFoundError):
         return Problem(f"cannot open {error.filename}: {error.strerror}", "cannot_open")
     return Problem(f"damaged or unsupported file ({str(error)[:200] or type(error).__name__})", "damaged")
-
-
-class _DuringRead:
-    """Takes the place of a warning filter's message pattern, and matches only in a thread that is reading."""
-
-    def match(self, message: str) -> bool:
-        return _log_records.get() is not None
-
-
-@contextmanager
-def _ignoring_warnings() -> Iterator[None]:
-    """Add one filter and remove that one. `catch_warnings` swaps the whole list, which threads get wrong."""
-    filters: Any = warnings.filters
-    entry = ("ignore", _DuringRead(), Warning, None, 0)
-    filters.insert(0, entry)
-    try:
-        yield
-    finally:
-        with suppress(ValueError):  # another thread has reset the filters
-            filters.remove(entry)
 
 
 def _capture_log_record(record: logging.LogRecord) -> bool:

@@ -1,4 +1,4 @@
-"""What the user can tell a reader, and the small languages of `wavelengths` and `bands`."""
+"""What the user can tell a reader, and how the text of those options is parsed."""
 
 import os
 import re
@@ -43,7 +43,7 @@ class ReadOptions:
     person_level : int, optional
         Which folder above a capture names its person: 1 for ``alice/x.hdr``, 2 for ``alice/day1/x.hdr``.
     aspect : float, optional
-        The picture is so many times too tall, as a line scan is at the wrong speed.
+        How many times too tall the image is, as when a line scan ran at the wrong speed.
     frame : int, optional
         Take only this frame of a video, counted from 0.
     """
@@ -76,14 +76,12 @@ class ReadOptions:
             raise bad_option("folders", "auto, bands, photos or frames", self.folders)
         if self.aspect is not None and not 0.1 <= self.aspect <= 10:
             raise bad_option("aspect", "a number from 0.1 to 10", self.aspect)
-        if self.frame is not None and not (isinstance(self.frame, int) and self.frame >= 0):
-            raise bad_option("frame", "a whole number from 0", self.frame)
         if self.mosaic is not None:
             object.__setattr__(self, "mosaic", "{}x{}".format(*_parse_mosaic(self.mosaic)))
-        if self.person_level is not None and not (
-            isinstance(self.person_level, int) and self.person_level >= 1
-        ):
-            raise bad_option("person_level", "a whole number from 1", self.person_level)
+        for name, lowest in (("frame", 0), ("person_level", 1)):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and value >= lowest):
+                raise bad_option(name, f"a whole number from {lowest}", value)
 
     @property
     def mosaic_shape(self) -> tuple[int, int] | None:

@@ -1,4 +1,4 @@
-"""The one way in: a path to a cube."""
+"""From a path to a cube: decode the file, arrange its array, calibrate it and select its bands."""
 
 import math
 from dataclasses import replace
@@ -9,12 +9,15 @@ import numpy as np
 
 from hsface.cube import Cube
 from hsface.errors import HsfaceError
+from hsface.io.arranging import arrange, in_rising_order, with_square_pixels
 from hsface.io.calibration import References, calibrate
 from hsface.io.datasets.layouts import known_wavelengths
 from hsface.io.failures import reporting
-from hsface.io.formats import specim
-from hsface.io.formats.stored import Stored, check_size
-from hsface.io.loading import arrange, load
+from hsface.io.formats import band_folder, envi, specim
+from hsface.io.formats.envi_files import header_of
+from hsface.io.formats.readers import read_file
+from hsface.io.formats.signatures import check_readable
+from hsface.io.formats.stored import Stored
 from hsface.io.options import ReadOptions, select_bands
 
 
@@ -44,23 +47,28 @@ def read_with_defaults(
     frame: Stored | None = None,
     references: References | None = None,
 ) -> tuple[Cube, ReadOptions]:
-    """The cube, and the options with which `read` gives the same. A `frame` stands in for what the path holds."""
+    """The cube, and the options with which `read` gives the same cube again.
+
+    Parameters
+    ----------
+    own_wavelengths_win : bool
+        Use the options' wavelengths only if the file has none that fit it.
+    frame : Stored, optional
+        A frame that is already decoded. `path` then only names it.
+    references : References, optional
+        Keeps the dark and white references from one call to the next.
+    """
     with reporting(path):
-        source, effective = path, options
-        if path.is_dir() and (located := specim.locate(path, options)):
-            source, effective = located
+        # Of a Specim folder, one file inside is read, with the references that lie beside it.
+        source, with_references = specim.locate(path, options) or (path, options)
         of_dataset = known_wavelengths(path)
         with reporting(source):
-            stored = frame or (
-                _load_with_own_wavelengths(source, effective)
-                if own_wavelengths_win
-                else load(source, effective)
-            )
+            decode = _decode_with_own_wavelengths if own_wavelengths_win else _decode
+            stored = frame or decode(source, options)
             if own_wavelengths_win and stored.wavelengths is not None:
-                options, effective = (replace(each, wavelengths=None) for each in (options, effective))
-            stored = arrange(
-                stored, effective, likely_n_bands=None if of_dataset is None else of_dataset.size
-            )
+                options = replace(options, wavelengths=None)
+            stored = arrange(stored, options, None if of_dataset is None else of_dataset.size)
+
         wavelengths, n_bands = stored.wavelengths, stored.data.shape[2]
         if wavelengths is None and of_dataset is not None and of_dataset.size == n_bands:
             wavelengths = of_dataset
@@ -68,43 +76,60 @@ def read_with_defaults(
             origin = "the file" if options.wavelengths is None else "the option"
             cause = f"has {n_bands} bands, but {origin} gives {wavelengths.size} wavelengths"
             raise HsfaceError(cause, "option_misfit", option="wavelengths")
-        data = calibrate(stored, effective, {} if references is None else references)
-        data = _with_square_pixels(data, options.aspect or stored.aspect)
-        cube = _in_rising_order(data, wavelengths, stored.bad_bands)
+
+        with_references = replace(with_references, wavelengths=options.wavelengths)
+        data = _calibrated(stored, with_references, {} if references is None else references)
+        data = with_square_pixels(data, options.aspect or stored.aspect)
+        cube = in_rising_order(data, wavelengths, stored.bad_bands)
         return cube if options.bands is None else select_bands(cube, options.bands), options
 
 
-def _load_with_own_wavelengths(path: Path, options: ReadOptions) -> Stored:
-    """Unless they are unusable, which may be why others were given."""
+def _decode(path: Path, options: ReadOptions) -> Stored:
+    if path.is_dir():
+        return band_folder.read(path, options)
+    check_readable(path)
+    header = header_of(path)
+    return envi.read(path, options, header) if header else read_file(path, options)
+
+
+def _decode_with_own_wavelengths(path: Path, options: ReadOptions) -> Stored:
+    """The file with its own wavelengths, or with none if they are damaged or do not fit its bands."""
     try:
-        stored = load(path, replace(options, wavelengths=None))
+        stored = _decode(path, replace(options, wavelengths=None))
     except HsfaceError:
-        return load(path, options)
+        return _decode(path, options)
     counts = (math.prod(options.mosaic_shape),) if options.mosaic_shape else stored.data.shape
     is_usable = stored.wavelengths is not None and stored.wavelengths.size in counts
     return stored if is_usable else stored._replace(wavelengths=None)
 
 
-def _with_square_pixels(data: np.ndarray, aspect: float) -> np.ndarray:
-    n_rows, n_cols, n_bands = data.shape
-    if (wanted := max(round(n_rows / aspect), 1)) == n_rows:
-        return data
-    import cv2
+def _calibrated(capture: Stored, options: ReadOptions, known: References) -> np.ndarray:
+    def reference(role: str, path: Path | str | None) -> Stored | None:
+        if not path:
+            return None
+        if (key := (path, capture.data.shape)) not in known:
+            with reporting(Path(f"{role} {path}")):
+                known[key] = _read_reference(Path(path), capture, options)
+        return known[key]
 
-    check_size((wanted, n_cols, n_bands), 4)
-    resized = np.empty((n_bands, wanted, n_cols), data.dtype)
-    for index in range(n_bands):
-        method = cv2.INTER_AREA if wanted < n_rows else cv2.INTER_LINEAR
-        band = cv2.resize(data[..., index].astype(float), (n_cols, wanted), interpolation=method)
-        resized[index] = band if data.dtype.kind == "f" else band.round()
-    return np.moveaxis(resized, 0, 2)
+    dark = reference("the dark reference", options.dark)
+    white = reference("the white reference", options.white)
+    white_dark = specim.dark_of_white(Path(options.white)) if options.dark and options.white else None
+    return calibrate(
+        capture, dark, white, reference("the white's dark frame", white_dark), is_mosaic=bool(options.mosaic)
+    )
 
 
-def _in_rising_order(data: np.ndarray, wavelengths: np.ndarray | None, bad_bands: tuple[int, ...]) -> Cube:
-    if not all(0 <= band < data.shape[2] for band in bad_bands):
-        raise HsfaceError(f"lists bad bands beyond its {data.shape[2]} bands")
-    cube = Cube(data, None, bad_bands)
-    if wavelengths is not None and (np.diff(wavelengths) < 0).any():
-        order = np.argsort(wavelengths, kind="stable")
-        cube, wavelengths = cube.take_bands(order), wavelengths[order]
-    return replace(cube, wavelengths=wavelengths)
+def _read_reference(path: Path, capture: Stored, options: ReadOptions) -> Stored:
+    _, n_cols, n_bands = capture.data.shape
+    options = ReadOptions(
+        options.wavelengths, band_axis=options.band_axis, folders="bands", mosaic=options.mosaic
+    )
+    reference = arrange(_decode(path, options), options, n_bands)
+    _, found_cols, found_bands = reference.data.shape
+    if found_cols not in (n_cols, 1) or found_bands != n_bands:
+        raise HsfaceError(
+            f"has {found_cols} columns and {found_bands} bands, "
+            f"but the capture has {n_cols} columns and {n_bands} bands"
+        )
+    return reference

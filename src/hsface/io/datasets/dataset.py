@@ -9,7 +9,8 @@ from pathlib import Path
 from hsface.cube import Cube
 from hsface.errors import Problem, ReadError
 from hsface.io.failures import reporting
-from hsface.io.formats.signatures import is_image, is_video, reader_by_content
+from hsface.io.formats.readers import image_shape
+from hsface.io.formats.signatures import is_video, likely_format
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Capture:
 
     Attributes
     ----------
+    visit : str or None
+        The session in which it was recorded.
     role : {"gallery", "probe", "stranger", "attack", "train"} or None
     labels : dict
         Its cells in a manifest, by their headings.
@@ -56,7 +59,7 @@ class Dataset:
         In natural order of their paths, or in a manifest's own order.
     layout : {"orl", "polyu", "uwa", "hyper-skin", "cave", "manifest", "folders", "capture"}
     problems : list of Problem
-        A line for each thing that was left out and that the user may have expected, or that was in doubt.
+        What was left out although the user may have expected it, and whose person is in doubt.
     has_mosaics : bool
         Whether single images are a snapshot camera's frames, and so cubes.
     has_bursts : bool
@@ -87,6 +90,7 @@ class Dataset:
 
 
 def plain_heading(heading: str) -> str:
+    """Without case, spaces and punctuation, so that "Person ID" equals "person_id"."""
     return re.sub(r"[\W_]", "", heading.lower())
 
 
@@ -97,7 +101,6 @@ def plural(count: int, noun: str) -> str:
 def is_photograph(path: Path) -> bool:
     """Judged without decoding pixels: by the format, or by a TIFF's number of bands."""
     with suppress(ReadError), reporting(path):
-        if is_image(path, ("tiff",)):
-            return reader_by_content(path).shape(path)[2] in (1, 3)
-        return is_image(path, ("photo",))
+        name = likely_format(path)
+        return name == "photo" or (name == "tiff" and image_shape(path)[2] in (1, 3))
     return False

@@ -11,7 +11,6 @@ from hsface.io.datasets.table import read_rows
 from hsface.io.names import absolute, person_name
 
 SUFFIXES = (".csv", ".tsv", ".txt")
-# Where a manifest has several headings for one column, the earliest here counts.
 _HEADINGS = {
     "path": ("path", "filepath", "file", "filename", "capture", "cube", "image"),
     "person": ("person", "personid", "subject", "subjectid", "identity", "name", "label"),
@@ -38,9 +37,8 @@ def read_manifest(path: Path) -> Dataset:
         capture = Capture(file, person_name(row["person"]), visit or None, role, labels)
         key = absolute(file)
         if not (row["path"] and row["person"]):
-            problems.append(
-                Problem(f"line {line} has no {'person' if row['path'] else 'path'}", "bad_row", path)
-            )
+            missing = "person" if row["path"] else "path"
+            problems.append(Problem(f"line {line} has no {missing}", "bad_row", path))
         elif people.setdefault(key, capture.person) != capture.person:
             raise HsfaceError(
                 f"line {line} gives {row['path']} to {capture.person}, but it is {people[key]}'s"
@@ -53,11 +51,11 @@ def read_manifest(path: Path) -> Dataset:
     # A few missing files are listed, to fail like any other bad capture. If all are, the manifest is at fault.
     if not any(file.exists() for file in people):
         raise HsfaceError(f"lists no captures that exist, starting with {next(iter(people))}")
-    problems += [Problem(note, "namesakes", path) for note in _near_namesakes(set(people.values()))]
-    return Dataset(_with_train_settled(list(captures.values())), "manifest", problems)
+    problems += [Problem(note, "namesakes", path) for note in _similar_names(set(people.values()))]
+    return Dataset(_with_train_as_gallery(list(captures.values())), "manifest", problems)
 
 
-def _with_train_settled(captures: list[Capture]) -> list[Capture]:
+def _with_train_as_gallery(captures: list[Capture]) -> list[Capture]:
     """In a split into train and test, nobody else is there to enrol, so "train" means the gallery."""
     if any(capture.role in ("gallery", None) for capture in captures):
         return captures
@@ -73,7 +71,7 @@ def _role(text: str, line: int) -> str | None:
     return role
 
 
-def _near_namesakes(people: set[str]) -> list[str]:
+def _similar_names(people: set[str]) -> list[str]:
     """Spreadsheets turn 007 into 7, and typists alice into Alice. Only the user knows if they are one."""
     spellings = defaultdict(list)
     for person in sorted(people):

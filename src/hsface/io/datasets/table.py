@@ -10,7 +10,8 @@ from hsface.errors import HsfaceError
 from hsface.files import from_text
 from hsface.io.datasets.dataset import plain_heading
 
-Headings = Mapping[str, Sequence[str]]  # those that each column may have, of which the earliest counts
+# For each column, the headings that it may have. If a file has several of them, the earliest here counts.
+Headings = Mapping[str, Sequence[str]]
 
 _MAX_BYTES = 2**28
 _MAX_TITLE_ROWS = 50
@@ -57,9 +58,8 @@ def _find_headings(
     """The first row that names the required columns. It also shows the delimiter, and skips any title."""
     for index, line in enumerate(lines[:_MAX_TITLE_ROWS]):
         for delimiter in ",;\t|":
-            cells = [
-                cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            ]
+            (row,) = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+            cells = [cell.strip() for cell in row]
             if required <= _columns(cells, known).keys():
                 return index, delimiter, cells
     names = " and ".join(known[column][0] for column in sorted(required))

@@ -9,10 +9,12 @@ import numpy as np
 from hsface.errors import HsfaceError
 from hsface.io.failures import reporting
 from hsface.io.formats.bands_or_photos import band_series
+from hsface.io.formats.limits import check_size, format_shape
 from hsface.io.formats.pixels import to_linear, turn_upright
+from hsface.io.formats.readers import image_shape, read_file
 from hsface.io.formats.series import Series, find_series
-from hsface.io.formats.signatures import list_images, reader_by_content
-from hsface.io.formats.stored import Stored, check_size, format_shape
+from hsface.io.formats.signatures import list_images
+from hsface.io.formats.stored import Stored
 from hsface.io.names import absolute
 from hsface.io.options import ReadOptions
 
@@ -53,7 +55,7 @@ def _check_sizes(files: list[Path]) -> None:
     sizes = {}
     for file in files:
         with reporting(Path(file.name)):
-            sizes[file] = reader_by_content(file).shape(file)[:2]
+            sizes[file] = image_shape(file)[:2]
     usual = Counter(sizes.values()).most_common(1)[0][0]
     for file, size in sizes.items():
         if size != usual:
@@ -79,7 +81,7 @@ def _stack(files: list[Path]) -> np.ndarray:
 
 def _read_band(file: Path) -> Stored:
     with reporting(Path(file.name)):
-        band: Stored = reader_by_content(file).read(file, ReadOptions())
+        band = read_file(file, ReadOptions())
         if band.data.shape[2] != 1:
             raise HsfaceError(f"has {band.data.shape[2]} channels, but a band is one grey image")
     return band

@@ -1,6 +1,10 @@
-"""Decides whether a folder's numbered images are one cube's bands or separate captures."""
+"""Decides whether a folder's numbered images are one cube's bands or separate captures.
 
-import re
+Names decide where they can. Otherwise the pixels do: bands show one scene, whose brightness changes smoothly from
+each to the next. Photographs show different scenes, and a burst one scene at a steady brightness. A wrong guess
+would be worse than a refusal, so whatever lies between is refused.
+"""
+
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -9,35 +13,31 @@ import numpy as np
 
 from hsface.errors import HsfaceError, ReadError
 from hsface.io.failures import reporting
+from hsface.io.formats.limits import max_bytes
+from hsface.io.formats.readers import image_shape, read_file
 from hsface.io.formats.series import Series, find_series
-from hsface.io.formats.signatures import reader_by_content
-from hsface.io.formats.stored import max_bytes
-from hsface.io.names import absolute
 from hsface.io.options import ReadOptions
 
-_BAND_PREFIX = re.compile(r"(?<![a-z])(band|channel|wavelength|lambda|wl)[ _-]?$")
-_BURST_PREFIX = re.compile(r"(?<![a-z])(frame|burst|shot|take)[ _-]?$")
 _MIN_BANDS = 4
 _MANY_IMAGES = 16  # more images than people usually keep of one face
 _N_PAIRS = 5
 _GRID_CELLS = 32
-# Limits on the median likeness. The CAVE face scores 0.999, and a chart in steps of 50 nm 0.93. One person's
-# ORL photographs score about 0.4, and at most 0.62 for all ten or 0.85 for the first four or five.
-_ALIKE, _UNLIKE = 0.9, 0.7
+# Limits on the median edge correlation. The CAVE face scores 0.999, and a chart in steps of 50 nm 0.93. One
+# person's ORL photographs score about 0.4, and at most 0.62 for all ten or 0.85 for the first four or five.
+_SAME_SCENE, _OTHER_SCENE = 0.9, 0.7
 _STEADY_BRIGHTNESS = 0.02  # the spread of the images' levels, as a share of their mean
 _MIN_BRIGHTNESS_SPREAD = 0.25  # more than a lamp's flicker or an exposure's drift
 _MAX_BRIGHTNESS_STEP = 0.4  # between neighbours, as a share of that spread
 _MIN_SIDE = 16  # pixels: a smaller image shows nothing to compare
 _MIN_SELF_AGREEMENT = 0.4  # between an image's even and odd columns: below it, the image is mostly noise
 
+Pairs = list[tuple[np.ndarray, np.ndarray]]
+
 
 def band_series(images: list[Path], options: ReadOptions) -> Series | None:
     """The series among a folder's images that is a cube, if there is one."""
     found = [] if options.folders in ("photos", "frames") else find_series(images)
-    if not found:
-        return None
-    is_certain = options.folders == "bands" or _are_named_as_bands(found[0])
-    if not is_certain and (options.mosaic or not _are_bands(found[0])):
+    if not found or not _are_bands(found[0], options):
         return None
     cubes = [series for series in found if 2 * len(series.files) > len(found[0].files)]
     if len(cubes) > 1:
@@ -48,37 +48,37 @@ def band_series(images: list[Path], options: ReadOptions) -> Series | None:
     return found[0]
 
 
-def is_cave_series(series: Series) -> bool:
-    return bool(re.search(r"_ms[ _-]?$", series.before))
-
-
-def is_uwa_series(series: Series) -> bool:
-    return bool(re.fullmatch(r"f[ _-]?", series.before))
-
-
-def _are_named_as_bands(series: Series) -> bool:
-    if series.says_nm or _BAND_PREFIX.search(series.before) or is_cave_series(series):
+def _are_bands(series: Series, options: ReadOptions) -> bool:
+    if options.folders == "bands" or series.is_named_as_bands:
         return True
-    folder = str(absolute(series.files[0]).parent).lower()
-    return is_uwa_series(series) and (len(series.files) == 33 or "hyperspec" in folder)
-
-
-def _are_bands(series: Series) -> bool:
-    """By the rules of docs/datasets.md, in their order."""
-    count, first = len(series.files), absolute(series.files[0])
-    is_orl = re.fullmatch(r"s\d+/\d+\.pgm", f"{first.parent.name}/{first.name}", re.I) and count <= 10
-    if is_orl or count < _MIN_BANDS:
+    count = len(series.files)
+    if options.mosaic or series.is_named_as_orl or count < _MIN_BANDS:
         return False
-    pairs = _grey_neighbours(series.files)
-    return bool(pairs) and _look_like_bands(pairs, series)
+    if not (pairs := _grey_neighbours(series.files)):
+        return False
+    is_camera_data = pairs[0][0].itemsize > 1 or count >= _MANY_IMAGES  # too deep or too many for snapshots
+    scores = [score for pair in pairs if (score := edge_correlation(*pair)) is not None]
+    if not scores:  # blank or pure noise, so not photographs of anything
+        if is_camera_data:
+            return True
+    elif np.median(scores) >= _SAME_SCENE:
+        if _changes_like_a_spectrum(pairs, series) and not series.is_named_as_burst:
+            return True
+    elif np.median(scores) <= _OTHER_SCENE or not is_camera_data:
+        return False
+    raise HsfaceError(
+        f"its {count} numbered images could be one cube's bands or separate photographs, or a burst",
+        "bands_or_photos",
+        images=count,
+    )
 
 
-def _grey_neighbours(files: list[Path]) -> list[tuple[np.ndarray, np.ndarray]]:
+def _grey_neighbours(files: list[Path]) -> Pairs:
     """A few pairs of neighbouring images. Empty if their colours or sizes rule out bands."""
     shapes = {}
     for file in files:
         with suppress(ReadError), reporting(file):  # a damaged file is reported when it is read
-            shapes[file] = reader_by_content(file).shape(file)
+            shapes[file] = image_shape(file)
     if not shapes:
         return []
     (rows, cols, channels), count = Counter(shapes.values()).most_common(1)[0]
@@ -90,49 +90,28 @@ def _grey_neighbours(files: list[Path]) -> list[tuple[np.ndarray, np.ndarray]]:
     pairs = []
     for index in np.unique(np.linspace(0, len(files) - 2, _N_PAIRS).round().astype(int)):
         with suppress(ReadError), reporting(files[index]):
-            one, other = (
-                reader_by_content(file).read(file, ReadOptions()).data for file in files[index : index + 2]
-            )
+            one, other = (read_file(file, ReadOptions()).data for file in files[index : index + 2])
             if one.shape[2] > 1 or other.shape != one.shape:
                 return []
             pairs.append((one[..., 0], other[..., 0]))
     return pairs
 
 
-def _look_like_bands(pairs: list[tuple[np.ndarray, np.ndarray]], series: Series) -> bool:
-    is_16_bit, count = pairs[0][0].itemsize > 1, len(series.files)
-    scores = [score for pair in pairs if (score := likeness(*pair)) is not None]
-    if not scores:  # blank or pure noise: not a photograph of anything
-        if is_16_bit or count >= _MANY_IMAGES:
-            return True
-    elif np.median(scores) >= _ALIKE:
-        spread, step = _brightness_changes(pairs)
-        # Lamp, sensor and skin make bands differ much and smoothly. Frames are steady, or flicker at random.
-        is_spectrum = spread > _MIN_BRIGHTNESS_SPREAD and step < _MAX_BRIGHTNESS_STEP * spread
-        is_spectrum |= series.numbers_are_wavelengths and spread > _STEADY_BRIGHTNESS
-        if is_spectrum and not _BURST_PREFIX.search(series.before):
-            return True
-    elif np.median(scores) <= _UNLIKE or (count < _MANY_IMAGES and not is_16_bit):
-        return False
-    raise HsfaceError(
-        f"its {count} numbered images could be one cube's bands or separate photographs, or a burst",
-        "bands_or_photos",
-        images=count,
-    )
-
-
-def _brightness_changes(pairs: list[tuple[np.ndarray, np.ndarray]]) -> tuple[float, float]:
-    """Over all the images, and typically between neighbours, as shares of the mean level."""
+def _changes_like_a_spectrum(pairs: Pairs, series: Series) -> bool:
+    """Lamp, sensor and skin make bands differ much and smoothly. Frames are steady, or flicker at random."""
     levels = np.array([[np.nanmean(image) for image in pair] for pair in pairs])
     levels /= max(abs(levels.mean()), 1e-30)
-    return float(np.ptp(levels)), float(np.median(np.abs(np.diff(levels, axis=1))))
+    spread, step = float(np.ptp(levels)), float(np.median(np.abs(np.diff(levels, axis=1))))
+    if series.numbers_are_wavelengths:
+        return spread > _STEADY_BRIGHTNESS
+    return spread > _MIN_BRIGHTNESS_SPREAD and step < _MAX_BRIGHTNESS_STEP * spread
 
 
-def likeness(one: np.ndarray, other: np.ndarray) -> float | None:
+def edge_correlation(one: np.ndarray, other: np.ndarray) -> float | None:
     """How well the edges of two images coincide, about 1 for the same scene. None if one is only noise.
 
     Each image is split into its even and odd columns, which share its scene but not its noise. Their
-    agreement is the most that another image could reach, so a noisy band is not taken for another picture.
+    agreement is the most that another image could reach, so a noisy band is not taken for another scene.
     """
     if min(one.shape) < _MIN_SIDE:
         return None

@@ -7,24 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from hsface.errors import HsfaceError
-from hsface.io.formats.envi_files import find_data_file, header_candidates, header_of, is_container
+from hsface.io.formats.envi_files import find_data_file, is_container
 from hsface.io.formats.envi_header import INTERLEAVES, Header, Layout, read_header
-from hsface.io.formats.signatures import reader_by_content
-from hsface.io.formats.stored import (
-    Stored,
-    as_float,
-    check_length,
-    check_size,
-    format_shape,
-    guess_band_axis,
-    mask_values,
-    rescale,
-)
+from hsface.io.formats.limits import check_length, check_size, format_shape
+from hsface.io.formats.pixels import as_float, mask_values, rescale
+from hsface.io.formats.readers import read_file
+from hsface.io.formats.stored import Stored
 from hsface.io.formats.wavelengths import from_labels, to_nanometres
-from hsface.io.names import suffix
 from hsface.io.options import ReadOptions
 
-_LITTLE_BYTES = 4096
+_MAX_TRAILER_BYTES = 4096  # a camera's own notes after the pixels
 _RAW_FILE_TYPES = re.compile(r"envi( ?standard| classification)?|other|unknown")
 _NO_IMAGE_FILE_TYPES = re.compile(r"spectral library|meta|virtual|fft")
 # Both pairs start from the stored numbers. Reflectance is preferred to radiance.
@@ -34,17 +26,13 @@ _GAIN_FIELDS = (
 )
 
 
-def read(path: Path, options: ReadOptions) -> Stored:
-    """Read a cube, given its header or its data file."""
-    is_header = suffix(path) == ".hdr"
-    header_path = path if is_header else header_of(path)
-    if header_path is None:
-        tried = ", ".join(each.name for each in header_candidates(path) if each.suffix.islower())
-        raise HsfaceError(f"its ENVI header is missing: tried {tried}", "file_missing")
+def read(path: Path, options: ReadOptions, header_path: Path) -> Stored:
+    """Read a cube. `path` is either the header itself or the data file that the user chose."""
     header = read_header(header_path)
     if header.has_shape:
         check_size(header.shape())
-    data_path = find_data_file(header_path, header) if is_header else path
+    data_path = find_data_file(header_path, header) if path == header_path else path
+    # Given wavelengths must also get the user past a damaged list in the header.
     wavelengths = _wavelengths(header) if options.wavelengths is None else None
     if is_container(data_path, header):
         stored = _read_container(data_path, header, options)
@@ -82,15 +70,15 @@ def _read_raw(path: Path, header: Header) -> np.ndarray:
 
 
 def _check_surplus(path: Path, layout: Layout, size: int) -> None:
-    """Padding, a note at the end and further lines of a scan do no harm. Anything else means a wrong header."""
+    """Refuse a file that is longer than its header says, unless the rest is padding, a note or further lines."""
     surplus, data_bytes = size - layout.file_size, layout.file_size - layout.offset
     with path.open("rb") as file:
-        head = file.read(min(surplus, _LITTLE_BYTES))
+        head = file.read(min(surplus, _MAX_TRAILER_BYTES))
         file.seek(layout.file_size)
-        tail = file.read(_LITTLE_BYTES)
+        tail = file.read(_MAX_TRAILER_BYTES)
     is_multiple = surplus % data_bytes == 0
     has_more_lines = layout.interleave != "bsq" and surplus % (data_bytes // layout.shape[0]) == 0
-    is_padded = _is_filler(tail) or (surplus <= _LITTLE_BYTES and not _is_filler(head))
+    is_padded = _is_filler(tail) or (surplus <= _MAX_TRAILER_BYTES and not _is_filler(head))
     if is_multiple or not (has_more_lines or is_padded):
         likely = (
             f"its 'data type' probably has {size // data_bytes} times as many bytes a value"
@@ -109,24 +97,20 @@ def _is_filler(content: bytes) -> bool:
 
 def _read_container(path: Path, header: Header, options: ReadOptions) -> Stored:
     """The file's own reader decodes it, and the header settles which axis holds the bands."""
-    stored: Stored = reader_by_content(path).read(path, options)
+    stored = read_file(path, options)
     data = np.atleast_3d(stored.data)
-    if header.has_shape:
-        if stored.band_axis is None:
-            arrangements = [np.moveaxis(data, axis, 2) for axis in (2, 0, 1)]
-        else:  # the second is that of a TIFF with one page for each row
-            arrangements = [np.moveaxis(data, stored.band_axis, 2), np.moveaxis(data, 2, 0)]
-        for cube in arrangements:
-            if cube.shape == header.shape():
-                return stored._replace(data=cube, band_axis=2)
-        found, described = format_shape(data.shape), format_shape(header.shape())
-        raise HsfaceError(f"the header describes {described}, but {path.name} holds {found}")
-    band_axis = options.band_axis if stored.band_axis is None else stored.band_axis
-    if band_axis is None:
-        band_axis = guess_band_axis(
-            data.shape, header.integer("bands", header.numbers("wavelength").size) or None
-        )
-    return stored._replace(data=np.moveaxis(data, band_axis, 2), band_axis=2)
+    if not header.has_shape:
+        n_bands = header.integer("bands", header.numbers("wavelength").size)
+        return stored.with_bands_last(options.band_axis, n_bands or None)
+    if stored.band_axis is None:
+        arrangements = [np.moveaxis(data, axis, 2) for axis in (2, 0, 1)]
+    else:  # the second is that of a TIFF with one page for each row
+        arrangements = [np.moveaxis(data, stored.band_axis, 2), np.moveaxis(data, 2, 0)]
+    for cube in arrangements:
+        if cube.shape == header.shape():
+            return stored._replace(data=cube, band_axis=2)
+    found, described = format_shape(data.shape), format_shape(header.shape())
+    raise HsfaceError(f"the header describes {described}, but {path.name} holds {found}")
 
 
 def _physical_values(stored: Stored, header: Header) -> np.ndarray:
@@ -161,6 +145,7 @@ def _for_each_band(header: Header, key: str, n_bands: int, default: float) -> np
 
 
 def _wavelengths(header: Header) -> np.ndarray | None:
+    """From the list of wavelengths, whose entries may carry their unit, or else from the band names."""
     unit = header.get("wavelength units") or header.get("wavelength unit", "")
     key = "wavelength" if "wavelength" in header else "wavelengths"
     listed = header.get(key, "")

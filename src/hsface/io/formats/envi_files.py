@@ -1,4 +1,4 @@
-"""Pairs a header with the file that holds its data. The header never names one, so it cannot lead elsewhere."""
+"""Pairs an ENVI header with its data file, by their names. A path inside a header is never followed."""
 
 import glob
 import re
@@ -7,20 +7,18 @@ from pathlib import Path
 
 from hsface.errors import HsfaceError
 from hsface.io.formats.envi_header import Header, read_header
-from hsface.io.formats.signatures import format_by_signature, read_head, reader_by_content
-from hsface.io.names import ENVI_DATA_SUFFIXES, FORMAT_BY_SUFFIX, IMAGE_SUFFIXES, suffix
+from hsface.io.formats.readers import image_shape
+from hsface.io.formats.signatures import format_by_signature, read_head
+from hsface.io.names import ENVI_DATA_SUFFIXES, FORMAT_BY_SUFFIX, IMAGE_SUFFIXES, header_candidates, suffix
 
-# The values of `file type` that name a format of its own, and the reader of that format.
+# The values of `file type` which say that the data file is not raw numbers, and its format then.
 _CONTAINERS = {"tif": "tiff", "png|jpe?g|gif|bmp": "photo", "hdf|netcdf": "hdf5"}
 
 
-def header_candidates(data_path: Path) -> list[Path]:
-    stems = dict.fromkeys([data_path.name, data_path.stem])
-    return [data_path.with_name(stem + end) for stem in stems for end in (".hdr", ".HDR")]
-
-
 def header_of(path: Path) -> Path | None:
-    """The header that describes this file. A preview or a note that merely shares its name has none."""
+    """The header that describes this file, or that it is. A preview or note that merely shares its name has none."""
+    if suffix(path) == ".hdr":
+        return path
     for header_path in filter(Path.is_file, header_candidates(path)):
         if suffix(path) in ENVI_DATA_SUFFIXES or header_path.stem == path.name:
             return header_path
@@ -95,9 +93,10 @@ def _is_raw_of_right_size(path: Path, header: Header) -> bool:
 
 
 def _is_container_described(path: Path, header: Header) -> bool:
+    """Whether the file has the format that the header names, or is a TIFF of the header's size."""
     found = format_by_signature(read_head(path)) or FORMAT_BY_SUFFIX.get(suffix(path))
     if wanted := _container_type(header):
         return found == wanted
     if found != "tiff":
         return False
-    return not header.has_shape or sorted(reader_by_content(path).shape(path)) == sorted(header.shape())
+    return not header.has_shape or sorted(image_shape(path)) == sorted(header.shape())

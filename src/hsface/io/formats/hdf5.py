@@ -10,8 +10,10 @@ import h5py
 import numpy as np
 
 from hsface.errors import HsfaceError
+from hsface.io.formats.limits import check_size
+from hsface.io.formats.pixels import mask, mask_values, rescale
 from hsface.io.formats.signatures import read_head
-from hsface.io.formats.stored import Stored, check_size, mask, mask_values, rescale
+from hsface.io.formats.stored import Stored
 from hsface.io.formats.variables import Variable, read_variables
 from hsface.io.formats.wavelengths import to_nanometres
 from hsface.io.names import suffix
@@ -32,20 +34,20 @@ def read(path: Path, options: ReadOptions) -> Stored:
     with _opened(path) as file:
         items: dict[str, h5py.HLObject] = {}
         file.visititems(items.__setitem__)  # follows hard links only: any other kind can lead to another file
-        # Before anything asks for their shape, for which HDF5 would open those files.
+        # HDF5 opens other files as soon as such a dataset is asked for its shape, so drop these first.
         elsewhere = [name for name, item in items.items() if _lies_in_other_files(item)]
         items = {name: item for name, item in items.items() if name not in elsewhere}
         variables = dict(_matlab_variables(items) if is_matlab else _variables({"": file, **items}))
-        if not (options.mosaic or any(len(each.shape) == 3 for each in variables.values())):
+        if not (options.mosaic or any(each.is_cube for each in variables.values())):
             variables |= _stacks_of_bands(variables, items)
-        has_cube = any(len(each.shape) == (2 if options.mosaic else 3) for each in variables.values())
+        has_cube = any(each.is_image if options.mosaic else each.is_cube for each in variables.values())
         if elsewhere and (not has_cube or (options.variable or "").strip("/") in elsewhere):
             raise HsfaceError(f"{elsewhere[0]} keeps its data in other files, which are never opened")
         return read_variables(variables, options)
 
 
 def _opened(path: Path) -> h5py.File:
-    """Without a lock, which shares often lack, unless the caller has the file open with one: the two must agree."""
+    """Network drives often cannot lock files. But if the caller has the file open with a lock, HDF5 insists on one."""
     try:
         return h5py.File(path, "r", locking=False)
     except OSError:
@@ -61,16 +63,15 @@ def _stacks_of_bands(variables: dict[str, Variable], items: dict[str, h5py.HLObj
     series = defaultdict(list)
     for name, variable in variables.items():
         numbered = _NUMBERED_NAME.fullmatch(name[-_MAX_NAME:])
-        if numbered and name in items and len(variable.shape) == 2 and min(variable.shape) > 1:
+        if numbered and name in items and variable.is_image:
             stated = [*_numbers(items[name], "wavelength"), *_numbers(items[name], "radiation_wavelength")]
-            series[f"{numbered[1]}*{numbered[3]}", variable.shape].append(
-                (float(numbered[2]), stated[:1], variable)
-            )
+            before, number, after = numbered.groups()
+            series[f"{before}*{after}", variable.shape].append((float(number), stated[:1], variable))
     stacks = {}
     for (name, shape), bands in series.items():
         if len(bands) >= _MIN_BANDS:
-            numbers, stated, own = zip(*sorted(bands, key=lambda band: band[0]), strict=True)
-            stacks[name] = Variable((*shape, len(own)), partial(_load_stack, own), band_axis=2)
+            numbers, stated, images = zip(*sorted(bands, key=lambda band: band[0]), strict=True)
+            stacks[name] = Variable((*shape, len(images)), partial(_load_stack, images), band_axis=2)
             if (nm := to_nanometres(np.ravel(stated) if all(stated) else numbers)) is not None:
                 stacks[f"{name}/wavelength"] = Variable(nm.shape, nm.copy)
     return stacks
@@ -96,6 +97,7 @@ def _matlab_variables(items: dict[str, h5py.HLObject]) -> Iterator[tuple[str, Va
 
 
 def _variables(items: dict[str, h5py.HLObject]) -> Iterator[tuple[str, Variable]]:
+    """The datasets, and the attributes that may list wavelengths."""
     for name, item in items.items():
         if _is_real_array(item):
             yield name, _variable(item)
@@ -144,34 +146,35 @@ def _load_reversed(dataset: h5py.Dataset) -> np.ndarray:
 
 
 def _load_unpacked(dataset: h5py.Dataset, axes: list[int]) -> np.ndarray:
-    """The values by the CF conventions: missing ones are NaN, and the rest are scaled."""
+    """The values by netCDF's CF conventions: missing ones are NaN, and the rest are scaled."""
     data = _load(dataset)
-    no_data_values = np.concatenate([_numbers(dataset, key) for key in _NO_DATA_ATTRIBUTES])
-    default_fill = _DEFAULT_FILLS.get("f" if data.dtype.kind == "f" else data.dtype.str[1:])
-    if (
-        "_FillValue" not in dataset.attrs
-        and default_fill
-        and np.isclose(float(dataset.fillvalue), default_fill, 1e-7, 0)
-    ):
-        no_data_values = np.append(no_data_values, dataset.fillvalue)
-    valid_range = _numbers(dataset, "valid_range")
-    lows, highs = (
-        np.append(valid_range[:1], _numbers(dataset, "valid_min")),
-        np.append(valid_range[1:], _numbers(dataset, "valid_max")),
-    )
+    no_data, valid_range = _no_data_values(dataset), _numbers(dataset, "valid_range")
+    lows = np.append(valid_range[:1], _numbers(dataset, "valid_min"))
+    highs = np.append(valid_range[1:], _numbers(dataset, "valid_max"))
     if _text(dataset, "_Unsigned").lower() == "true" and data.dtype.kind == "i":
         data = data.view(data.dtype.str.replace("i", "u"))
-        no_data_values, lows, highs = (
-            values % 2.0 ** (8 * data.itemsize) for values in (no_data_values, lows, highs)
-        )
+        no_data, lows, highs = (values % 2.0 ** (8 * data.itemsize) for values in (no_data, lows, highs))
     for low in lows:
         data = mask(data, data < low)
     for high in highs:
         data = mask(data, data > high)
     gain = _one_number(dataset, "scale_factor", 1) / _one_number(dataset, "Scale_Factor", 1)  # NEON's divides
-    data = rescale(mask_values(data, no_data_values), gain, _one_number(dataset, "add_offset", 0))
+    data = rescale(mask_values(data, no_data), gain, _one_number(dataset, "add_offset", 0))
     dropped = [axis for axis in range(data.ndim) if axis not in axes]
     return data.transpose(axes + dropped).reshape([data.shape[axis] for axis in axes])
+
+
+def _no_data_values(dataset: h5py.Dataset) -> np.ndarray:
+    """The values that the attributes name, and the one that netCDF leaves in unwritten cells."""
+    named = np.concatenate([_numbers(dataset, key) for key in _NO_DATA_ATTRIBUTES])
+    default = _DEFAULT_FILLS.get("f" if dataset.dtype.kind == "f" else dataset.dtype.str[1:])
+    if (
+        default
+        and "_FillValue" not in dataset.attrs
+        and np.isclose(float(dataset.fillvalue), default, 1e-7, 0)
+    ):
+        return np.append(named, dataset.fillvalue)
+    return named
 
 
 def _numbers(item: h5py.HLObject, key: str) -> np.ndarray:

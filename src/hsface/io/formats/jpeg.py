@@ -15,7 +15,7 @@ _COEFFICIENTS = 64  # in a block of 8 x 8
 
 
 def decode_without_end_marker(content: bytes) -> Image.Image | None:
-    """The picture, if it is the same whatever bytes follow the file's last. Then no pixel is missing."""
+    """The image, or None if pixels are missing. None are if it decodes the same whatever bytes are appended."""
     content = content.removesuffix(_END_MARKER[:1])
     with Image.open(io.BytesIO(content), formats=["JPEG"]) as image:
         is_progressive, n_components = "progressive" in image.info, len(image.getbands())

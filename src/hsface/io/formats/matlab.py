@@ -15,7 +15,8 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from hsface.errors import HsfaceError
-from hsface.io.formats.stored import Stored, check_length, check_size
+from hsface.io.formats.limits import check_length, check_size
+from hsface.io.formats.stored import Stored
 from hsface.io.formats.variables import Variable, read_variables
 from hsface.io.options import ReadOptions
 

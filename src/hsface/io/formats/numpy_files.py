@@ -10,8 +10,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from hsface.errors import HsfaceError
+from hsface.io.formats.limits import check_length, check_size
 from hsface.io.formats.signatures import read_head
-from hsface.io.formats.stored import Stored, check_length, check_size
+from hsface.io.formats.stored import Stored
 from hsface.io.formats.variables import Variable, read_variables
 from hsface.io.options import ReadOptions
 
@@ -29,23 +30,20 @@ def read(path: Path, options: ReadOptions) -> Stored:
 def _read_archive(path: Path, options: ReadOptions) -> Stored:
     with ZipFile(path) as archive:
         variables = {}
-        for name in archive.namelist():
-            if name.endswith(".npy"):
-                with archive.open(name) as file:
+        for member in archive.namelist():
+            if member.endswith(".npy"):
+                with archive.open(member) as file:
                     shape, dtype = _header(file)
                 if dtype.kind in "uif":
-                    variables[name.removesuffix(".npy")] = Variable(
-                        shape, partial(_load_member, archive, name)
-                    )
+                    load = partial(_load_member, archive, member)
+                    variables[member.removesuffix(".npy")] = Variable(shape, load)
         stored = read_variables(variables, options)
-        return _with_own_fields(stored, variables) if "hsface_bad_bands" in variables else stored
-
-
-def _with_own_fields(stored: Stored, variables: dict[str, Variable]) -> Stored:
-    """An archive that `write` made leaves nothing to guess."""
-    wavelengths = variables["wavelengths"].load() if "wavelengths" in variables else None
-    bad_bands = np.flatnonzero(variables["hsface_bad_bands"].load())
-    return Stored(stored.data, wavelengths, tuple(bad_bands.tolist()))
+        if "hsface_bad_bands" not in variables:
+            return stored
+        # `hsface.write` made this archive, so the bands are last and the wavelengths in nm.
+        wavelengths = variables["wavelengths"].load() if "wavelengths" in variables else None
+        bad_bands = np.flatnonzero(variables["hsface_bad_bands"].load())
+        return Stored(stored.data, wavelengths, tuple(bad_bands.tolist()))
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:

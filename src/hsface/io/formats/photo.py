@@ -2,21 +2,21 @@
 
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile
 
 from hsface.errors import HsfaceError
 from hsface.io.formats.jpeg import decode_without_end_marker
+from hsface.io.formats.limits import check_size
 from hsface.io.formats.pixels import Gamma, collapse_grey
-from hsface.io.formats.signatures import is_heif, read_head
-from hsface.io.formats.stored import Stored, check_size, too_many_pixels
+from hsface.io.formats.signatures import is_heif, open_with_pillow, read_head
+from hsface.io.formats.stored import Stored
 from hsface.io.options import ReadOptions
 
-_COMMON_FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF")
-# Pillow would run Ghostscript for EPS, gives one plane of a FITS or SPIDER cube, and only recognises the others.
-_REFUSED_FORMATS = {"EPS", "FITS", "SPIDER", "TIFF", "BUFR", "GRIB", "HDF5", "MPEG", "WMF"}
 _PLAIN_PNG = ("L", "LA", "RGB", "RGBA", "I;16B", "LA;16B", "RGB;16B", "RGBA;16B")  # Pillow's names
 
 
@@ -39,35 +39,11 @@ def shape(path: Path) -> tuple[int, int, int]:
         return image.height, image.width, 1 if Image.getmodebase(image.mode) == "L" else 3
 
 
-def can_open(path: Path) -> bool:
-    try:
-        _open(path).close()
-    except (HsfaceError, OSError, ValueError):
-        return False
-    return True
-
-
-def _open(path: Path) -> ImageFile.ImageFile:
-    try:
-        image = _open_heif(path) if is_heif(read_head(path)) else _open_with_pillow(path)
-    except Image.DecompressionBombError:
-        raise too_many_pixels("too many") from None
-    except UnidentifiedImageError:
-        raise HsfaceError("damaged, or not a PNG, JPEG or other known kind of image", "damaged") from None
-    try:
+@contextmanager
+def _open(path: Path) -> Iterator[ImageFile.ImageFile]:
+    with _open_heif(path) if is_heif(read_head(path)) else open_with_pillow(path) as image:
         check_size((image.height, image.width))
-    except HsfaceError:
-        image.close()
-        raise
-    return image
-
-
-def _open_with_pillow(path: Path) -> ImageFile.ImageFile:
-    try:
-        return Image.open(path, formats=_COMMON_FORMATS)
-    except UnidentifiedImageError:
-        Image.init()  # imports some forty decoders, so only when it must
-        return Image.open(path, formats=[name for name in Image.ID if name not in _REFUSED_FORMATS])
+        yield image
 
 
 def _open_heif(path: Path) -> ImageFile.ImageFile:
@@ -91,6 +67,7 @@ def _decode(image: Image.Image) -> np.ndarray:
 
 
 def _decode_jpeg(image: Image.Image, path: Path) -> np.ndarray:
+    """Some cameras leave out the end marker. That is accepted if no pixel is missing."""
     try:
         return _decode(image)
     except OSError:
@@ -100,11 +77,6 @@ def _decode_jpeg(image: Image.Image, path: Path) -> np.ndarray:
 
 
 def _read_png(image: ImageFile.ImageFile, path: Path) -> Stored:
-    profile = (image.info.get("icc_profile") or b"").replace(b"\0", b"").lower()  # its name may be in UTF-16
-    is_srgb = "srgb" in image.info or (
-        re.search(rb"s(rgb|gr[ae]y)", profile) and not re.search(rb"linear|g10", profile)
-    )
-    gamma: Gamma = "srgb" if is_srgb else image.info.get("gamma") or None
     content = path.read_bytes()
     if image.tile and image.tile[0][3] in _PLAIN_PNG:
         import imagecodecs  # libpng is faster than Pillow, which would also cut 16-bit colour to 8 bits
@@ -115,7 +87,13 @@ def _read_png(image: ImageFile.ImageFile, path: Path) -> Stored:
         pixels = np.atleast_3d(_decode(image))
     # Pillow would decode the pixels again to look for EXIF.
     orientation = _orientation(image) if b"eXIf" in content else 1
-    return Stored(collapse_grey(pixels), orientation=orientation, gamma=gamma)
+    return Stored(collapse_grey(pixels), orientation=orientation, gamma=_png_gamma(image))
+
+
+def _png_gamma(image: Image.Image) -> Gamma:
+    profile = (image.info.get("icc_profile") or b"").replace(b"\0", b"").lower()  # its name may be in UTF-16
+    has_srgb_profile = re.search(rb"s(rgb|gr[ae]y)", profile) and not re.search(rb"linear|g10", profile)
+    return "srgb" if "srgb" in image.info or has_srgb_profile else image.info.get("gamma") or None
 
 
 def _decode_deep_netpbm(image: Image.Image, path: Path, offset: int) -> np.ndarray:

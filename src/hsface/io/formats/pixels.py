@@ -1,8 +1,10 @@
-"""What is done to a decoded picture: orientation, grey saved as colour, and gamma."""
+"""What a file may ask to be done to its decoded pixels: rotation, gamma, gains and no-data values."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 Gamma = float | Literal["srgb"] | None
 
@@ -28,7 +30,7 @@ def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 
 def collapse_grey(pixels: np.ndarray) -> np.ndarray:
-    """One band for a grey picture that was saved in colour."""
+    """One band for a grey image that was saved in colour."""
     if pixels.shape[2] == 3 and all(np.array_equal(pixels[..., 0], pixels[..., band]) for band in (1, 2)):
         return pixels[..., :1].copy()
     return pixels
@@ -38,9 +40,8 @@ def to_linear(pixels: np.ndarray, gamma: Gamma) -> np.ndarray:
     """Values in proportion to the light, as a cube's are, over the same range. Float if they change."""
     if gamma == "srgb":  # IEC 61966-2-1
         share = pixels / (white := _white(pixels))
-        return white * np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4).astype(
-            np.float32
-        )
+        linear = np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4)
+        return white * linear.astype(np.float32)
     if gamma is None or abs(gamma - 1) < _GAMMA_TOLERANCE:
         return pixels
     return _raise_to(pixels, 1 / gamma)
@@ -60,3 +61,34 @@ def _white(pixels: np.ndarray) -> np.float32:
 def _raise_to(pixels: np.ndarray, power: float) -> np.ndarray:
     white = _white(pixels)
     return np.asarray(white * (pixels / white) ** np.float32(power))
+
+
+def as_float(data: np.ndarray) -> np.ndarray:
+    """`data` in the float type that calibration works in, not copied if it already is."""
+    return data.astype(np.float64 if data.itemsize == 8 else np.float32, copy=False)
+
+
+def mask_values(data: np.ndarray, no_data_values: Iterable[float]) -> np.ndarray:
+    """NaN in place of the values that stand for no data. The type is kept if there are none."""
+    ignored = np.zeros((), bool)
+    for value in no_data_values:
+        ignored = ignored | (data == float(value))  # a Python float is rounded to the data's precision
+    return mask(data, ignored)
+
+
+def mask(data: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+    if ignored.any():
+        data = as_float(data)
+        data[ignored] = np.nan
+    return data
+
+
+def rescale(data: np.ndarray, gain: ArrayLike, offset: ArrayLike) -> np.ndarray:
+    """data * gain + offset, along the last axis and in place if possible. The type is kept if nothing changes."""
+    gain, offset = np.asarray(gain, float), np.asarray(offset, float)
+    if (gain == 1).all() and not offset.any():
+        return data
+    data = as_float(data)
+    data *= gain
+    data += offset
+    return data

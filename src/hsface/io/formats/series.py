@@ -6,10 +6,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from hsface.io.names import is_reference
+from hsface.io.names import absolute, is_reference
 
 _NUMBER = re.compile(r"(\d{3,4}\.\d+|\d+)")  # decimals only where they can be part of a wavelength
 _MIN_NM, _MAX_NM = 300, 3000
+_BAND_PREFIX = re.compile(r"(?<![a-z])(band|channel|wavelength|lambda|wl)[ _-]?$")
+_BURST_PREFIX = re.compile(r"(?<![a-z])(frame|burst|shot|take)[ _-]?$")
 
 
 class Series(NamedTuple):
@@ -35,14 +37,39 @@ class Series(NamedTuple):
         has_wide_steps = all(high - low > 1 for low, high in pairwise(self.numbers))
         return self.says_nm or (has_wide_steps and self.numbers[0] >= _MIN_NM and self.numbers[-1] <= _MAX_NM)
 
+    @property
+    def has_cave_names(self) -> bool:
+        return bool(re.search(r"_ms[ _-]?$", self.before))
+
+    @property
+    def has_uwa_names(self) -> bool:
+        return bool(re.fullmatch(r"f[ _-]?", self.before))
+
+    @property
+    def is_named_as_bands(self) -> bool:
+        # UWA's F_01.png is too plain a name to go by alone.
+        is_uwa_folder = len(self.files) == 33 or "hyperspec" in str(absolute(self.files[0]).parent).lower()
+        is_dataset = self.has_cave_names or (self.has_uwa_names and is_uwa_folder)
+        return is_dataset or self.says_nm or bool(_BAND_PREFIX.search(self.before))
+
+    @property
+    def is_named_as_burst(self) -> bool:
+        return bool(_BURST_PREFIX.search(self.before))
+
+    @property
+    def is_named_as_orl(self) -> bool:
+        first = absolute(self.files[0])
+        has_orl_names = re.fullmatch(r"s\d+/\d+\.pgm", f"{first.parent.name}/{first.name}", re.I)
+        return bool(has_orl_names) and len(self.files) <= 10
+
 
 def find_series(files: list[Path]) -> list[Series]:
     """The series among these images, longest first."""
-    alike = defaultdict(list)
+    by_text = defaultdict(list)
     for file in files:
         if not is_reference(file):
-            alike[tuple(_pieces(file)[::2])].append(file)
-    found = [series for group in alike.values() if len(group) > 1 for series in _split(group)]
+            by_text[tuple(_pieces(file)[::2])].append(file)
+    found = [series for group in by_text.values() if len(group) > 1 for series in _split(group)]
     return sorted(found, key=lambda series: -len(series.files))
 
 

@@ -11,8 +11,9 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
 from hsface.errors import HsfaceError
-from hsface.io.formats.pixels import collapse_grey
-from hsface.io.formats.stored import Stored, check_length, check_size, format_shape, mask_values, rescale
+from hsface.io.formats.limits import check_length, check_size, format_shape
+from hsface.io.formats.pixels import collapse_grey, mask_values, rescale
+from hsface.io.formats.stored import Stored
 from hsface.io.formats.tiff_metadata import Metadata
 from hsface.io.options import ReadOptions
 
@@ -28,7 +29,7 @@ def read(path: Path, options: ReadOptions) -> Stored:
         if n_planes == 1 and first.ndim == 3 and len(metadata.axes) == 3 and first.photometric not in _COLOUR:
             data, band_axis = _by_axes(_decode(first), metadata.axes)
         elif n_planes == 1:
-            data = _as_picture(_decode(first), first, metadata)
+            data = _as_image(_decode(first), first, metadata)
         else:
             data, band_axis = _decode_stack(pages, n_planes), 0
             if options.band_axis is not None:
@@ -88,15 +89,15 @@ def _chain(file: TiffFile) -> Iterator[TiffPage]:
 
 
 def _without_preview(pages: list[TiffPage]) -> list[TiffPage]:
-    """Drop the one colour picture that comes before or after a cube's bands."""
+    """Drop the one colour image that comes before or after a cube's bands."""
     for preview, others in ((pages[0], pages[1:]), (pages[-1], pages[:-1])):
-        are_bands = sum(map(_count_samples, others)) > 1 and not any(map(_is_colour_picture, others))
-        if _is_colour_picture(preview) and are_bands:
+        are_bands = sum(map(_count_samples, others)) > 1 and not any(map(_is_colour_image, others))
+        if _is_colour_image(preview) and are_bands:
             return others
     return pages
 
 
-def _is_colour_picture(page: TiffPage) -> bool:
+def _is_colour_image(page: TiffPage) -> bool:
     return page.photometric in _COLOUR and page.samplesperpixel <= 4
 
 
@@ -151,7 +152,7 @@ def _by_axes(data: np.ndarray, axes: str) -> tuple[np.ndarray, int | None]:
     return data.transpose([axes.index(axis) for axis in ("Y", "X", *others)]), 2
 
 
-def _as_picture(pixels: np.ndarray, page: TiffPage, metadata: Metadata) -> np.ndarray:
+def _as_image(pixels: np.ndarray, page: TiffPage, metadata: Metadata) -> np.ndarray:
     """A lone page as (rows, cols, bands), with its palette applied and without alpha."""
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and pixels.ndim == 2:
         colours = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)

@@ -45,7 +45,7 @@ class Metadata:
         self.axes = "".join(axis for axis, side in zip(axes, shape, strict=False) if side != 1)
 
     def planes_claimed(self) -> int:
-        """The number of images by the file's own word. One directory may serve for them all."""
+        """The number of images that the metadata states. A large stack may have one directory for all of them."""
         first = self._pages[0]
         if self._notes.get("truncated"):
             return math.prod(self.array_shape) // first.size
@@ -54,7 +54,7 @@ class Metadata:
         return math.ceil(self._imagej.get("images", 1) / first.samplesperpixel)
 
     def several_cubes(self, n_planes: int) -> str | None:
-        """How the planes are stacked, in words, if that is along more than one axis."""
+        """Words such as "2 frames of 5 channels" if the planes are stacked along more than one axis, else None."""
         stackings = [{name: self._imagej.get(name, 1) for name in ("frames", "slices", "channels")}]
         for image in self._ome_images:
             keys = {"frames": "SizeT", "slices": "SizeZ", "channels": "SizeC"}

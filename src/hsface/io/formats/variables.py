@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hsface.errors import HsfaceError
-from hsface.io.formats.stored import Stored, check_size, format_shape
+from hsface.io.formats.limits import check_size, format_shape
+from hsface.io.formats.stored import Stored
 from hsface.io.formats.wavelengths import to_nanometres
 from hsface.io.options import MAX_WAVELENGTHS, ReadOptions
 
@@ -30,6 +31,14 @@ class Variable(NamedTuple):
     unit: str = ""
     is_field: bool = False
 
+    @property
+    def is_cube(self) -> bool:
+        return len(self.shape) == 3
+
+    @property
+    def is_image(self) -> bool:
+        return len(self.shape) == 2 and min(self.shape) > 1
+
 
 def read_variables(variables: dict[str, Variable], options: ReadOptions) -> Stored:
     name = _cube_name(variables, options)
@@ -45,17 +54,16 @@ def _parts(name: str) -> list[str]:
 
 
 def _cube_name(variables: dict[str, Variable], options: ReadOptions) -> str:
+    """The variable that the user named, or else the only one with a cube's (or a mosaic's) number of axes."""
     wanted = options.variable
     if wanted in variables:
         return wanted
     if wanted is not None:
         candidates = [name for name in variables if _parts(name)[-len(_parts(wanted)) :] == _parts(wanted)]
     elif options.mosaic:
-        candidates = [
-            name for name, each in variables.items() if len(each.shape) == 2 and min(each.shape) > 1
-        ]
+        candidates = [name for name, each in variables.items() if each.is_image]
     else:
-        candidates = [name for name, each in variables.items() if len(each.shape) == 3]
+        candidates = [name for name, each in variables.items() if each.is_cube]
     candidates = [name for name in candidates if not variables[name].is_field] or candidates
     if len(candidates) == 1:
         return candidates[0]
@@ -85,7 +93,7 @@ def _wavelengths(variables: dict[str, Variable], cube_name: str, options: ReadOp
     if fitting := [name for name in named if vectors[name].size in band_counts]:
         return vectors[max(fitting, key=lambda name: _shared_depth(name, cube_name))]
     beside_cube = [name for name in named if _parts(name)[:-1] == _parts(cube_name)[:-1]]
-    if beside_cube and sum(len(variable.shape) == 3 for variable in variables.values()) == 1:
+    if beside_cube and sum(variable.is_cube for variable in variables.values()) == 1:
         return vectors[beside_cube[0]]  # it can belong to no other cube, so its wrong length is reported
     unnamed = [values for values in vectors.values() if values.size in band_counts and _is_band_grid(values)]
     return unnamed[0] if len(unnamed) == 1 else None

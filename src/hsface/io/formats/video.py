@@ -10,7 +10,8 @@ from urllib.parse import parse_qsl
 import numpy as np
 
 from hsface.errors import HsfaceError, Problem
-from hsface.io.formats.stored import Stored, check_size
+from hsface.io.formats.limits import check_size
+from hsface.io.formats.stored import Stored
 from hsface.io.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ class Video:
                 yield self._stored(frame), seconds
 
     def _decoded(self) -> Iterator["av.VideoFrame"]:
+        """The intact frames. Damaged ones, and a file that ends before its stated length, go to `problems`."""
         import av
 
         n_damaged, end = 0, 0.0
@@ -115,13 +117,10 @@ def _open(source: Path | str) -> Any:
     device, _, query = source.partition("?")
     chosen = dict(parse_qsl(query))
     if sys.platform != "linux":
-        return av.open(
-            device, format="avfoundation" if sys.platform == "darwin" else "vfwcap", options=chosen
-        )
-    path, options = (
-        f"/dev/video{device}" if device.isdecimal() else device,
-        {"video_size": _LARGEST_SIZE} | chosen,
-    )
+        driver = "avfoundation" if sys.platform == "darwin" else "vfwcap"
+        return av.open(device, format=driver, options=chosen)
+    path = f"/dev/video{device}" if device.isdecimal() else device
+    options = {"video_size": _LARGEST_SIZE} | chosen
     try:  # left to itself, FFmpeg takes 8 bits from a camera that also has 16
         return av.open(path, format="v4l2", options={"pixel_format": "gray16le"} | options)
     except av.FFmpegError:
@@ -129,7 +128,7 @@ def _open(source: Path | str) -> Any:
 
 
 def _cannot_open(error: Exception, is_file: bool) -> HsfaceError:
-    """FFmpeg's own message would repeat the address, with its password."""
+    """Why a source failed, in our words: FFmpeg's own message would repeat the address, with its password."""
     import av
 
     if is_file:
@@ -157,9 +156,10 @@ def _pixels(frame: "av.VideoFrame") -> np.ndarray:
 
 def read(path: Path, options: ReadOptions) -> Stored:
     """One frame: the one that the options name, or the only one."""
-    frames = list(islice(Video(path), options.frame or 0, (options.frame or 0) + 2))
+    number = options.frame or 0
+    frames = list(islice(Video(path), number, number + 2))
     if not frames:
-        raise HsfaceError(f"it has no frame {options.frame or 0}", "cut_off")
+        raise HsfaceError(f"it has no frame {number}", "cut_off")
     if options.frame is None and len(frames) > 1:
         raise HsfaceError(
             "it is a video, and one cube is wanted: choose a frame", "option_misfit", option="frame"

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _MIN_NM, _MAX_NM = 200, 3000  # what a camera that shows a face can see
-_MAX_LABEL = 300  # characters. The patterns' time grows with the square of that
+_MAX_LABEL = 300  # characters, since matching takes a time that grows with the square of the length
 _NM_PER_UNIT = {
     r"nm|nano.*": 1.0,
     r"(u|mu|\u00b5|\u03bc) ?m?|micro.*": 1e3,
@@ -82,5 +82,5 @@ def _guess_nanometres(values: np.ndarray) -> np.ndarray | None:
 
 
 def _rounded(nanometres: np.ndarray) -> np.ndarray:
-    # Or 0.41 micrometres in single precision would fall outside the bands 410-500nm.
+    """Unrounded, 0.41 micrometres in single precision would fall outside the bands 410-500nm."""
     return np.round(nanometres, 3)
