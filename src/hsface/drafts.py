@@ -1,6 +1,7 @@
-"""Private files and folders for work in progress. They may hold faces, so a kill must not leave them for ever.
+"""Private files and folders for work in progress.
 
-A draft is locked for as long as it is in use. Whatever is not locked was left behind, and `sweep` deletes it.
+A draft may hold faces, so one that a killed command leaves behind must not stay for ever. Its owner therefore keeps
+it locked while it is in use, and `sweep` deletes any draft that is not locked.
 """
 
 import os
@@ -14,9 +15,11 @@ from pathlib import Path
 from typing import Self
 
 _PREFIX, _UPLOAD_PREFIX = ".hsface-draft-", "hsface-upload-"
-_POINTER = "elsewhere"
-_SECONDS_TO_LOCK = 60  # an empty draft that is younger may be one that is about to be locked
-_SECONDS_WITHOUT_LOCKS = 86_400  # on Windows, only its age shows that a draft was left
+_POINTER = "elsewhere"  # a file that holds the path of a draft in another folder
+_SECONDS_TO_LOCK = 60  # a younger draft that is still empty may be about to be locked
+_SECONDS_WITHOUT_LOCKS = 86_400  # Windows has no such locks, so only its age shows that a draft was abandoned
+
+_open_locks: set[int] = set()  # file descriptors
 
 
 class Draft:
@@ -30,7 +33,8 @@ class Draft:
             descriptor, name = tempfile.mkstemp(prefix=prefix, dir=folder)
             os.close(descriptor)
             self.path = Path(name)
-        self._lock = _lock(self.path, wait=True)
+        self._lock = ExitStack()
+        self._lock.enter_context(locked(self.path))
 
     def __enter__(self) -> Self:
         return self
@@ -39,15 +43,16 @@ class Draft:
         self.delete()
 
     def delete(self) -> None:
-        _delete(self.path)
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
+        with self._lock:
+            _delete(self.path)
 
 
 @contextmanager
 def gallery_draft(source: Path, target: Path) -> Iterator[Path]:
-    """A folder beside `target`, which a sweep beside `source` finds too."""
+    """A folder beside `target` for a copy of the gallery `source`.
+
+    Removing a person sweeps only the gallery's own folder, so a pointer there leads to the copy.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     sweep(target.parent)
     with Draft(target.parent, is_folder=True) as draft, ExitStack() as stack:
@@ -58,48 +63,61 @@ def gallery_draft(source: Path, target: Path) -> Iterator[Path]:
 
 
 def sweep(folder: Path | None = None) -> None:
-    """Delete what killed commands have left in a folder, or else of uploads."""
+    """Delete the abandoned drafts in a folder. Without a folder, delete the abandoned uploads."""
     prefix = _UPLOAD_PREFIX if folder is None else _PREFIX
     with suppress(OSError):
         for path in (folder or Path(tempfile.gettempdir())).glob(f"{prefix}*"):
-            _delete_if_left(path)
+            _delete_if_abandoned(path)
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """One process at a time."""
-    descriptor = _lock(folder, wait=True)
+def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
+    """Lock a file or folder against other processes. Yields False if it is taken, or the system has no locks."""
+    if sys.platform == "win32":
+        yield False
+        return
+    import fcntl
+
+    descriptor, has_lock = os.open(path, os.O_RDONLY), False
+    _open_locks.add(descriptor)
     try:
-        yield
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            has_lock = True
+        yield has_lock
     finally:
-        if descriptor is not None:
-            os.close(descriptor)
+        _open_locks.discard(descriptor)
+        os.close(descriptor)
 
 
-def _delete_if_left(path: Path) -> None:
+def _drop_inherited_locks() -> None:
+    """A forked worker shares its parent's locks, and would hold them after the parent has let go or been killed."""
+    with Path(os.devnull).open() as nothing:
+        for descriptor in _open_locks:
+            os.dup2(nothing.fileno(), descriptor)  # not closed, so that its number is not used again
+    _open_locks.clear()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_drop_inherited_locks)
+
+
+def _delete_if_abandoned(path: Path) -> None:
     with suppress(OSError):
         status = path.lstat()
-        age, is_empty = (
-            time.time() - status.st_mtime,
-            not (any(path.iterdir()) if path.is_dir() else status.st_size),
-        )
-        if path.is_symlink() or (is_empty and age < _SECONDS_TO_LOCK):
+        if path.is_symlink() or (sys.platform != "win32" and status.st_uid != os.getuid()):
             return
-        if sys.platform != "win32" and status.st_uid != os.getuid():
+        age = time.time() - status.st_mtime
+        is_empty = not (any(path.iterdir()) if path.is_dir() else status.st_size)
+        if is_empty and age < _SECONDS_TO_LOCK:
             return
-        if (lock := _lock(path, wait=False)) is None and (
-            sys.platform != "win32" or age < _SECONDS_WITHOUT_LOCKS
-        ):
-            return
-        try:
-            if (path / _POINTER).is_file():
-                other = Path(os.fsdecode((path / _POINTER).read_bytes()))
-                if other.name.startswith(_PREFIX):
-                    _delete_if_left(other)
-            _delete(path)
-        finally:
-            if lock is not None:
-                os.close(lock)
+        with locked(path, wait=False) as has_lock:
+            if has_lock or (sys.platform == "win32" and age >= _SECONDS_WITHOUT_LOCKS):
+                if (path / _POINTER).is_file():
+                    other = Path(os.fsdecode((path / _POINTER).read_bytes()))
+                    if other.name.startswith(_PREFIX):
+                        _delete_if_abandoned(other)
+                _delete(path)
 
 
 def _delete(path: Path) -> None:
@@ -107,18 +125,3 @@ def _delete(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)
-
-
-def _lock(path: Path, *, wait: bool) -> int | None:
-    """A descriptor that holds the lock, or None if it is taken or the system has none."""
-    if sys.platform == "win32":
-        return None
-    import fcntl
-
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    except OSError:
-        os.close(descriptor)
-        return None
-    return descriptor
