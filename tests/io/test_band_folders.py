@@ -56,6 +56,17 @@ def test_a_bad_band_is_named(tmp_path, bands, save_images, refusal, damage, caus
     assert scan(tmp_path).layout == "capture"
 
 
+def test_a_cube_beside_the_bands_is_listed_and_shares_their_doubt(tmp_path, bands, data, save_images):
+    folder = save_images(tmp_path / "ann" / "smile", numbered("band{}.png", 5), bands)
+    np.save(folder / "other.npy", data)
+    dataset = scan(folder)
+    assert [(each.path.name, each.person) for each in dataset.captures] == [
+        ("smile", "ann"),
+        ("other.npy", "ann"),
+    ]
+    assert [each.doubt for each in dataset.captures] == 2 * dataset.problems
+
+
 def test_two_cubes_in_one_folder(tmp_path, bands, save_images, refusal):
     save_images(tmp_path, numbered("cube1_{}.png", 8) + numbered("cube2_{}.png", 8), bands)
     assert "several series" in refusal(tmp_path, using=scan)

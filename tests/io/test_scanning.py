@@ -37,6 +37,13 @@ def test_folders_in_natural_order_without_clutter(tmp_path, save_images, scene):
     assert dataset.summary() == "3 people, 2 cubes and 3 photographs"
 
 
+def test_a_panchromatic_image_with_another_number_is_a_by_product(tmp_path):
+    touch(tmp_path, "scan_7.hdr", "PanImage_1.png", "panama.png")
+    dataset = scan(tmp_path)
+    assert listed(dataset, tmp_path) == ["panama.png", "scan_7.hdr"]
+    assert dataset.problems == [f"{tmp_path}/PanImage_1.png: left out, since scan_7.hdr is the same exposure"]
+
+
 def test_nothing_that_may_be_a_capture_is_skipped_in_silence(tmp_path, data, save_envi):
     folder = save_envi(tmp_path / "a/1.hdr", data).parent
     for name in ("1.raw", "2.dng", "3.raw", "4.cu3", "5.zip"):

@@ -92,3 +92,9 @@ def test_a_video_that_is_cut_off_is_answered_with_a_warning(name, photo, rng, cl
     run = cli("identify", tmp_path / "g", path, "--json")
     assert "cut off" in run.err and "cut off" in run.records[0]["warnings"][-1]
     assert 7 <= run.records[0]["frames"]["seen"] <= 10
+
+
+def test_a_video_given_as_a_reference_names_no_flag_that_does_not_exist(tmp_path, refusal):
+    np.save(tmp_path / "a.npy", np.ones((48, 64)))
+    video = encode(tmp_path / "white.mkv", [av.VideoFrame(64, 48, "gray") for _ in range(2)])
+    assert refusal(tmp_path / "a.npy", white=video).endswith("save one frame as an image")

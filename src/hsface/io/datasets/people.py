@@ -58,7 +58,7 @@ def label_by_folders(root: Path, paths: list[Path], options: ReadOptions) -> Dat
         if folders:
             captures.append(_label_in_folder(path, folders, subfolders))
         else:
-            captures.append(_label_in_root(root, path, options, has_people=bool(subfolders)))
+            captures.append(_label_in_root(root, path, paths[0], options, has_people=bool(subfolders)))
     return Dataset(captures, "folders", list(dict.fromkeys(each.doubt for each in captures if each.doubt)))
 
 
@@ -87,16 +87,15 @@ def _label_in_folder(path: Path, folders: list[Path], subfolders: dict[str, set[
     )
 
 
-def _label_in_root(root: Path, path: Path, options: ReadOptions, *, has_people: bool) -> Capture:
-    """No folder under the root names this capture's person, so the root does, or else the folder that holds it."""
-    is_root = absolute(path) == root
-    person = root if root.is_dir() and not is_root else root.parent
+def _label_in_root(root: Path, path: Path, first: Path, options: ReadOptions, *, has_people: bool) -> Capture:
+    """No folder under the root names this capture's person. If the root is itself a capture, it comes `first`."""
+    if not has_people and absolute(first) == root and _may_name_a_person(root, options):
+        cause = f"it is unclear whether this folder of bands shows {root.name!r} or {root.parent.name!r}"
+        return _in_doubt(_capture_of(root.parent, path), cause, first, [root.name, root.parent.name])
+    person = root.parent if absolute(path) == root else root
     capture = _capture_of(person, path)
     if has_people:
         return _in_doubt(capture, "it lies beside the people's folders, and in none of them", path, [])
-    if is_root and _may_name_a_person(root, options):
-        cause = f"it is unclear whether this folder of bands shows {root.name!r} or {person.name!r}"
-        return _in_doubt(capture, cause, path, [root.name, person.name])
     if _is_session(person):
         cause = f"it is unclear whether {person.name!r} is a person, or a visit of {person.parent.name!r}"
         return _in_doubt(capture, cause, person, [person.name, person.parent.name])

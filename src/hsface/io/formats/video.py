@@ -162,6 +162,6 @@ def read(path: Path, options: ReadOptions) -> Stored:
         raise HsfaceError(f"it has no frame {number}", "cut_off")
     if options.frame is None and len(frames) > 1:
         raise HsfaceError(
-            "it is a video, and one cube is wanted: choose a frame", "option_misfit", option="frame"
+            "it is a video, and one cube is wanted: save one frame as an image", "several_frames"
         )
     return frames[0]
