@@ -70,19 +70,25 @@ def test_a_name_outside_the_code_page_is_spelt_out(tmp_path):
     assert b"\\uc548\\ub098\xe9.npy: 9 x 9" in run.stdout
 
 
-@pytest.mark.parametrize("kind", [ZeroDivisionError, EOFError])
-def test_an_unexpected_failure_is_not_taken_for_a_stranger(cli, monkeypatch, kind):
-    def fail(*_):
-        raise kind("the cause")
+WITH_A_FAULT = """
+import hsface.cli, hsface.io
 
-    monkeypatch.setattr("hsface.io.scan", fail)
-    monkeypatch.delenv("HSFACE_DEBUG", raising=False)
-    run = cli("info", "a.hdr")
-    assert run.code == 70
-    assert f"unexpected failure: {kind.__name__}: the cause" in run.err
-    assert "Traceback" not in run.err
-    monkeypatch.setenv("HSFACE_DEBUG", "1")
-    assert "in fail" in cli("info", "a.hdr").err
+def fail(*_):
+    raise {kind}("the cause")
+
+hsface.io.scan = fail
+hsface.cli.main()
+"""
+
+
+@pytest.mark.parametrize("kind", ["ZeroDivisionError", "EOFError"])
+def test_an_unexpected_failure_is_not_taken_for_a_stranger(kind):
+    command = ["-c", WITH_A_FAULT.format(kind=kind), "info", "a.hdr"]
+    run = run_python(*command, HSFACE_DEBUG="")
+    assert run.returncode == 70
+    assert f"unexpected failure: {kind}: the cause" in run.stderr.decode()
+    assert b"Traceback" not in run.stderr
+    assert b"in fail" in run_python(*command, HSFACE_DEBUG="1").stderr
 
 
 def test_a_closed_pipe_is_not_taken_for_a_stranger():

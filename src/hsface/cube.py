@@ -33,9 +33,8 @@ class Cube:
     def __post_init__(self) -> None:
         data = np.asarray(self.data)
         if data.ndim not in (2, 3) or data.size == 0 or data.dtype.kind not in "uif":
-            raise HsfaceError(
-                f"a cube is a real array of (rows, cols, bands), got {data.dtype} of shape {data.shape}"
-            )
+            found = f"{data.dtype} of shape {data.shape}"
+            raise HsfaceError(f"a cube is a real array of (rows, cols, bands), got {found}")
         object.__setattr__(self, "data", np.atleast_3d(data))
         if self.wavelengths is None:
             return

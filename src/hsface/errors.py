@@ -9,19 +9,19 @@ PathLike = str | os.PathLike[str]
 
 
 class Problem(str):
-    """Something that went wrong or was left out. As text, it is the line for the user.
+    """Something that went wrong or was left out. Its text is the message for the user.
 
-    The words name no flag and no button. The command line and the page add theirs by the code.
+    The message names no flag and no button. The command line and the page look up theirs by the code.
 
     Attributes
     ----------
     cause : str
-        The words, without the path.
+        The message without the path.
     code : str
     path : str or None
         The capture, folder or gallery that it is about.
     figures : dict
-        What the words cite, in JSON's types.
+        The values that the message cites, in JSON's types.
     """
 
     cause: str
@@ -40,7 +40,7 @@ class Problem(str):
         return schema_of(str)
 
     def about(self, path: PathLike | None) -> "Problem":
-        """The same problem of another path, or of none."""
+        """The same problem about another path, or about none."""
         return Problem(self.cause, self.code, path, **self.figures)
 
     def reworded(self, cause: str) -> "Problem":
@@ -53,7 +53,7 @@ class Problem(str):
 
 
 def logged_problem(record: logging.LogRecord) -> Problem:
-    """The library logs a problem as `warning("%s", problem)`."""
+    """The problem in a log record. The library logs one as `warning("%s", problem)`."""
     if record.msg == "%s" and isinstance(record.args, tuple) and isinstance(record.args[0], Problem):
         return record.args[0]
     return Problem(record.getMessage(), "warning")
@@ -93,11 +93,11 @@ class GalleryError(HsfaceError):
 
 
 class ModelError(HsfaceError):
-    """A network or the sample faces could not be had. Unlike a bad file, this stops a batch."""
+    """A network or the sample faces could not be fetched or loaded. Unlike a bad file, this stops a batch."""
 
 
 class WorkerError(HsfaceError):
-    """A capture took too long, or broke the process that worked on it."""
+    """A capture took too long, or crashed the process that worked on it."""
 
 
 class NoFaceError(HsfaceError):

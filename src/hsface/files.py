@@ -1,8 +1,9 @@
-"""The one writer of all outputs: atomic, private, and careful with files that hsface did not write.
+"""Writes every output file: atomically, privately, and never over a file that hsface did not write.
 
-An existing file is replaced without `overwrite` only if hsface wrote it and nobody has changed it since.
-An HTML page proves that by a checksum in a closing comment. Other formats have no common place for one, so
-their checksums are listed in a hidden file in the same folder.
+Running a report again must replace the old one, but not a plot or a table that the user has edited since, nor a
+file of theirs with the same name. Neither a name nor a date tells these apart, so hsface records a checksum of
+each result. A page carries its own in a closing comment, so that it needs no second file and can be moved. Plots
+and tables have no common place for one, so theirs go to a hidden ledger in their folder.
 """
 
 import csv
@@ -11,7 +12,7 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,7 +21,7 @@ from hsface.errors import HsfaceError
 
 Content = bytes | Callable[[BinaryIO], object]
 
-LEDGER = ".hsface-written"
+_LEDGER = ".hsface-written"
 _sweep_once = lru_cache(maxsize=64)(sweep)  # a cache's folder is written to thousands of times
 _PAGE_SUFFIXES = (".html", ".htm")
 
@@ -28,7 +29,7 @@ _PAGE_SUFFIXES = (".html", ".htm")
 def check_targets(paths: Iterable[Path], *, overwrite: bool = False, renewable: bool = True) -> None:
     """Raise the HsfaceError that writing these files would, and write nothing. Call it before long work."""
     for path in paths:
-        with _naming(path):
+        with _reporting(path):
             _check_folder(path)
             if path.exists() and not path.is_file():
                 raise HsfaceError("already exists, and is not a regular file", path=path)
@@ -36,10 +37,9 @@ def check_targets(paths: Iterable[Path], *, overwrite: bool = False, renewable: 
                 continue
             if not renewable:
                 raise HsfaceError("already exists", "exists", path)
-            if not _is_own(path):
-                raise HsfaceError(
-                    "already exists, and hsface did not write it or it was changed since", "exists", path
-                )
+            if not _matches_checksum(path):
+                cause = "already exists, and hsface did not write it or it was changed since"
+                raise HsfaceError(cause, "exists", path)
 
 
 def write_files(contents: Mapping[Path, Content], *, overwrite: bool = False, renewable: bool = True) -> None:
@@ -55,7 +55,7 @@ def write_files(contents: Mapping[Path, Content], *, overwrite: bool = False, re
         Replace existing files, whoever wrote them.
     renewable : bool
         True for results, such as pages, plots and scores, which a later run replaces without `overwrite`.
-        False for data, such as cubes and cached files: they are not marked, and only `overwrite` replaces them.
+        False for data, such as cubes and cached files: no checksum is kept, and only `overwrite` replaces them.
 
     Raises
     ------
@@ -66,17 +66,17 @@ def write_files(contents: Mapping[Path, Content], *, overwrite: bool = False, re
     drafts: dict[Path, Path] = {}
     with ExitStack() as stack:
         for path, content in contents.items():
-            with _naming(path):
+            with _reporting(path):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 _sweep_once(path.parent.absolute())
                 drafts[path] = stack.enter_context(Draft(path.parent)).path
                 with drafts[path].open("wb") as file:
                     file.write(content) if isinstance(content, bytes) else content(file)
                 if renewable:
-                    _mark_as_own(drafts[path], path)
+                    _record_checksum(drafts[path], path)
         check_targets(contents, overwrite=overwrite, renewable=renewable)  # drafting may have taken long
         for path, draft in drafts.items():
-            with _naming(path):
+            with _reporting(path):
                 draft.replace(path)
 
 
@@ -104,7 +104,8 @@ def from_text(cell: str) -> str:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _reporting(path: Path) -> Iterator[None]:
+    """Turn a failure to write into an HsfaceError that names the path."""
     try:
         yield
     except (OSError, MemoryError, ValueError) as error:
@@ -120,18 +121,18 @@ def _check_folder(path: Path) -> None:
         raise HsfaceError(f"cannot be written: the folder {folder} is read-only", path=path)
 
 
-def _mark_as_own(draft: Path, path: Path) -> None:
+def _record_checksum(draft: Path, path: Path) -> None:
     if path.suffix.lower() in _PAGE_SUFFIXES:
-        seal = _page_seal(draft.read_bytes())
-        with draft.open("ab") as file:
-            file.write(seal)
+        page = draft.read_bytes()
+        draft.write_bytes(page + _page_seal(page))
     elif (entry := _ledger_entry(draft, path.name)) not in _read_ledger(path.parent):
         # Only ever appended to, so that two commands can write to one folder at once.
-        with open(path.parent / LEDGER, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(path.parent / _LEDGER, "ab", opener=partial(os.open, mode=0o600)) as file:
             file.write(entry + b"\n")
 
 
-def _is_own(path: Path) -> bool:
+def _matches_checksum(path: Path) -> bool:
+    """Whether hsface wrote this file, and nobody has changed it since."""
     if path.is_symlink():
         return False
     if path.suffix.lower() in _PAGE_SUFFIXES:
@@ -153,4 +154,4 @@ def _ledger_entry(file: Path, name: str) -> bytes:
 
 
 def _read_ledger(folder: Path) -> list[bytes]:
-    return (folder / LEDGER).read_bytes().split() if (folder / LEDGER).is_file() else []
+    return (folder / _LEDGER).read_bytes().split() if (folder / _LEDGER).is_file() else []

@@ -1,4 +1,4 @@
-"""How many cores there are, and keeping the numerical libraries to one."""
+"""Counts the cores, and keeps the numerical libraries to one thread."""
 
 import os
 import sys
@@ -22,7 +22,8 @@ def cpu_count() -> int:
 class _ProcessWideLimit:
     """OpenCV and OpenBLAS have one setting for all threads: the first caller in sets it, the last out restores it.
 
-    A thread of its own holds the BLAS limit, because threadpoolctl lets only the thread that set one lift it.
+    threadpoolctl lets only the thread that set a limit lift it, and the last caller need not be the first. So a
+    separate thread holds the BLAS limit.
     """
 
     def __init__(self) -> None:
@@ -68,5 +69,5 @@ def one_thread() -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _thread_pools(n_modules: int) -> ThreadpoolController:
-    """Searched for again after any import, which may have loaded another BLAS."""
+    """The loaded libraries. `n_modules` keys the cache, since any import may have loaded another BLAS."""
     return ThreadpoolController()

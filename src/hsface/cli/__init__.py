@@ -44,13 +44,13 @@ _COMMANDS = {
     "info": "files.info",
     "inspect": "files.inspect",
     "convert": "files.convert",
-    "simulate": "files.simulate",
-    "fetch": "files.fetch",
+    "simulate": "simulate.simulate",
+    "fetch": "fetch.fetch",
 }
 
 
 def _app(arguments: list[str]) -> typer.Typer:
-    """With only the command that is asked for, since importing and building the others would delay it."""
+    """The application with only the command that is asked for, since building the others would delay it."""
     app = typer.Typer(
         help="Face recognition from hyperspectral cubes. To see it work: hsface demo",
         callback=_top,
@@ -81,19 +81,20 @@ def _top(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if arguments is None:  # so the process is ours
+    """Run a command. Without `arguments`, this process is taken to be the command's own."""
+    if arguments is None:
         arguments = sys.argv[1:]
-        # Searching every imported module for garbage, while starting and again at the end, takes a sixth of one answer.
+        # Garbage collection among the imported modules, at the start and the end, takes a sixth of one answer's time.
         gc.set_threshold(*gc.get_threshold()[:2], 100)
         atexit.register(gc.freeze)
     # hsface spreads its work over processes. Idle BLAS threads would only keep this one from forking them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Redirected on Windows, a stream has a code page that lacks most scripts.
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(
-            stream, io.TextIOWrapper
-        ):  # redirected on Windows, it has a code page that lacks most scripts
+        if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    if threading.current_thread() is threading.main_thread():  # so that drafts and workers are cleared away
+    # An ordinary exit deletes the drafts and ends the workers, which SIGTERM would not.
+    if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(_EXIT_TERMINATED))
     try:
         _app(arguments)(arguments, prog_name="hsface", obj=arguments)

@@ -1,4 +1,4 @@
-"""The demonstration."""
+"""The `demo` command, on cubes that it simulates from the sample photographs."""
 
 import shlex
 import time
@@ -17,20 +17,24 @@ from hsface.cli.serve import PORT, Port, Serving, run_station
 from hsface.errors import HsfaceError
 
 if TYPE_CHECKING:
+    from hsface.gallery import Gallery
+    from hsface.io import Capture
     from hsface.pipeline.camera import OnSight
     from hsface.pipeline.frames import TimedFrame
     from hsface.station.context import Sample
 
 _MARKER = ".hsface-demo"
-_COVERS: dict[str, dict[str, Any]] = {
+# How a face is shown to the simulated camera, by the word in the file's name.
+_LOOKS: dict[str, dict[str, Any]] = {
     "open": {},
     "mask": {"mask": True},
     "mask-and-glasses": {"mask": True, "glasses": True},
+    "print": {"picture": "print"},
 }
 _COMPARED = ("fusion", "mnf-hog-crc", "hyperfea", "fsbemd")
 _PARTS = ("enrol", "probe", "stranger", "print")
-_ENROLLED = 2
-_STRANGERS = 2
+_ENROLLED = 2  # captures of each person
+_STRANGERS = 2  # people
 # The print is of the same photograph as the open face, so only its spectra give it away.
 _SAMPLES = {
     "An open face": "probe/*/*-open.hdr",
@@ -41,9 +45,16 @@ _SAMPLES = {
 _THUMBNAIL_SIDE = 128
 _FRAMES_A_SECOND, _FRAMES_A_VISIT, _FRAMES_BETWEEN_VISITS = 8, 32, 20
 _NOTE = (
-    "The faces are real (ORL, Olivetti Research Laboratory), but their spectra, covers and print are simulated. "
-    "These figures say nothing about your camera."
+    "The faces are real (ORL, Olivetti Research Laboratory), but their spectra, occlusions and print are "
+    "simulated. These figures say nothing about your camera."
 )
+_NEXT_STEPS = """
+On your own files, with a folder for each person:
+  hsface enroll people.gallery captures/
+  hsface identify people.gallery new.hdr
+  hsface evaluate captures/ --report report/
+  hsface inspect new.hdr --out new.html
+  hsface serve people.gallery"""
 
 
 def demo(
@@ -52,88 +63,74 @@ def demo(
     port: Port = PORT,
 ) -> None:
     """Enrol sample faces, identify them, and compare the methods."""
-    from hsface.evaluation.protocols import Protocol
-    from hsface.evaluation.run import Bench, gather
     from hsface.gallery import Gallery
-    from hsface.io import ReadOptions, scan
-    from hsface.report.bench import write_report
+    from hsface.io import scan
 
     _make_cubes(out)
     enrolled, probes, strangers, prints = (scan(out / part).captures for part in _PARTS)
-    gallery = Gallery(out / "demo.gallery")
+    gallery = Gallery(out / "demo.gallery")  # it keeps anyone whom the user has enrolled on the page
     print_message(f"Enrolling {len(enrolled)} cubes ...")
-    with Running().workers(len(enrolled)) as workers:  # beside anyone whom the user has enrolled on the page
+    with Running().workers(len(enrolled)) as workers:
         for result in gallery.enroll_each([(capture.path, capture.person) for capture in enrolled], workers):
             if result.error:
                 print_message(result.error)
     if serve:
-        print_result(_NOTE)
-        (out / "camera").mkdir(exist_ok=True)
-        print_result(f"Live shows simulated visitors, and whatever is saved in {out / 'camera'}.")
-        visitors = [min(out.glob(pattern)) for pattern in _SAMPLES.values()]
-        camera = _SimulatedCamera(visitors)
-        run_station(
-            gallery, Serving(port=port, watch=out / "camera"), _samples(out), camera, open_browser=True
-        )
+        _serve(gallery, out, port)
         return
+    truths = {capture.path: capture.person for capture in probes}
+    truths |= {capture.path: "a stranger" for capture in strangers}
+    truths |= {capture.path: "a print" for capture in prints}
+    _identify(gallery, truths, out)
+    _compare_methods(enrolled, probes, strangers, out)
+    for line in _NEXT_STEPS.splitlines():
+        print_result(line)
 
-    asked = probes + strangers + prints
-    print_message(f"Identifying {len(asked)} others ...")
+
+def _identify(gallery: "Gallery", truths: dict[Path, str], out: Path) -> None:
+    print_message(f"Identifying {len(truths)} others ...")
     rows = []
-    with Running().workers(len(asked)) as workers:
-        answers = gallery.identify_each([capture.path for capture in asked], workers)
-        for capture, answer in zip(asked, answers, strict=True):
-            truth = capture.person if capture in probes else "a print" if capture in prints else "a stranger"
+    with Running().workers(len(truths)) as workers:
+        for path, answer in zip(truths, gallery.identify_each(list(truths), workers), strict=True):
             visible = f"{answer.details['visible']:.0%}" if answer.details else ""
             nearest = answer.candidates[0].name if answer.candidates else ""
-            rows.append(
-                [
-                    str(capture.path.relative_to(out)),
-                    truth,
-                    visible,
-                    nearest,
-                    f"{answer.status} {answer.name or ''}",
-                ]
-            )
-    print_table(
-        "Simulated cubes against a gallery of open faces",
-        ["Capture", "Truth", "Visible", "Nearest", "Answer"],
-        rows,
-    )
+            verdict = f"{answer.status} {answer.name or ''}"
+            rows.append([str(path.relative_to(out)), truths[path], visible, nearest, verdict])
+    header = ["Capture", "Truth", "Visible", "Nearest", "Answer"]
+    print_table("Simulated cubes against a gallery of open faces", header, rows)
+
+
+def _compare_methods(
+    enrolled: list["Capture"], probes: list["Capture"], strangers: list["Capture"], out: Path
+) -> None:
+    from hsface.evaluation.protocols import Protocol
+    from hsface.evaluation.run import Bench, gather
+    from hsface.io import ReadOptions
+    from hsface.report.bench import write_report
 
     print_message("Comparing the default method with the three papers ...")
     captures = gather(enrolled, probes, strangers)
     with Running().workers(len(captures)) as workers:
         bench = Bench(captures, Protocol("roles"), ReadOptions(), workers)
         results = bench.run_all([methods.create(name) for name in _COMPARED])
-    print_table(
-        "On the same simulated cubes",
-        ["Method", "Rank-1"],
-        [[r.method.name, f"{r.rank1[0]:.0%}"] for r in results],
-    )
-    command = [
-        "hsface",
-        "evaluate",
-        str(out / "enrol"),
-        "--probes",
-        str(out / "probe"),
-        "--strangers",
-        str(out / "stranger"),
-    ]
+    rows = [[result.method.name, f"{result.rank1[0]:.0%}"] for result in results]
+    print_table("On the same simulated cubes", ["Method", "Rank-1"], rows)
+    command = ["hsface", "evaluate", str(out / "enrol")]
+    command += ["--probes", str(out / "probe"), "--strangers", str(out / "stranger")]
     command += [f"--method={name}" for name in _COMPARED]
     print_result(_NOTE)
     print_result(f"Report: {write_report(results, out / 'report', command=shlex.join(command), note=_NOTE)}")
-    print_result()
-    print_result("On your own files, with a folder for each person:")
-    print_result("  hsface enroll people.gallery captures/")
-    print_result("  hsface identify people.gallery new.hdr")
-    print_result("  hsface evaluate captures/ --report report/")
-    print_result("  hsface inspect new.hdr --out new.html")
-    print_result("  hsface serve people.gallery")
+
+
+def _serve(gallery: "Gallery", out: Path, port: int) -> None:
+    print_result(_NOTE)
+    (out / "camera").mkdir(exist_ok=True)
+    print_result(f"Live shows simulated visitors, and whatever is saved in {out / 'camera'}.")
+    camera = _SimulatedCamera([min(out.glob(pattern)) for pattern in _SAMPLES.values()])
+    run_station(gallery, Serving(port=port, watch=out / "camera"), _samples(out), camera, open_browser=True)
 
 
 class _SimulatedCamera:
-    """The captures' people take turns in front of it."""
+    """A camera in front of which the people of these captures take turns."""
 
     label, is_video = "a simulated camera", False
 
@@ -147,9 +144,8 @@ class _SimulatedCamera:
 
         on_sight(None)
         for cube in cycle(map(read, self._captures)):
-            visit = swaying(
-                cube, _FRAMES_A_VISIT, seed=time.time_ns()
-            )  # pixels that were seen before are no visit
+            # A new seed each time, since the station ignores frames that it has seen before.
+            visit = swaying(cube, _FRAMES_A_VISIT, seed=time.time_ns())
             for frame in chain(visit, [None] * _FRAMES_BETWEEN_VISITS):
                 if stop.wait(1 / _FRAMES_A_SECOND):
                     return
@@ -157,6 +153,7 @@ class _SimulatedCamera:
 
 
 def _samples(out: Path) -> list["Sample"]:
+    """The captures that the page offers to try."""
     from hsface.imaging.colour import render
     from hsface.io import read
     from hsface.station.context import Sample
@@ -176,29 +173,27 @@ def _make_cubes(out: Path) -> None:
     from hsface.io import read, scan, write
     from hsface.simulation.simulator import Simulator
 
-    if not (out / _MARKER).exists() and any(
-        (out / part).exists() for part in (*_PARTS, "report", "demo.gallery")
-    ):
+    is_taken = any((out / name).exists() for name in (*_PARTS, "report", "demo.gallery"))
+    if is_taken and not (out / _MARKER).exists():
         raise HsfaceError(
-            f"{out}: it holds files that the demo would replace: choose another folder with --out"
+            "it holds files that the demo would replace: choose another folder with --out", path=out
         )
     samples = sample_faces()
     people = list(dict.fromkeys(capture.person for capture in scan(samples).captures))
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARKER).touch()
+
+    def make(part: str, person: str, number: int, look: str) -> None:
+        cube = Simulator(**_LOOKS[look])(read(samples / person / f"{number}.pgm"), person)
+        write(cube, out / part / person / f"{number}-{look}.hdr", overwrite=True)
+
     print_message("Simulating cubes from the sample photographs ...")
-    for rank, person in enumerate(people):
-        cover = list(_COVERS)[1 + rank % 2]
-        probes = [(_ENROLLED + 1, "open"), (_ENROLLED + 2, cover)]
-        if rank < len(people) - _STRANGERS:
-            plan = [("enrol", n + 1, "open") for n in range(_ENROLLED)] + [
-                ("probe", *probe) for probe in probes
-            ]
-        else:
-            plan = [("stranger", *probe) for probe in probes]
-        for part, number, cover in plan:
-            cube = Simulator(**_COVERS[cover])(read(samples / person / f"{number}.pgm"), person)
-            write(cube, out / part / person / f"{number}-{cover}.hdr", overwrite=True)
-    person = min(people[:-_STRANGERS])
-    printed = Simulator(picture="print")(read(samples / person / f"{_ENROLLED + 1}.pgm"), person)
-    write(printed, out / "print" / person / f"{_ENROLLED + 1}-print.hdr", overwrite=True)
+    known = people[:-_STRANGERS]
+    for person, occlusion in zip(people, cycle(["mask", "mask-and-glasses"])):
+        if person in known:
+            for number in range(1, _ENROLLED + 1):
+                make("enrol", person, number, "open")
+        part = "probe" if person in known else "stranger"
+        make(part, person, _ENROLLED + 1, "open")
+        make(part, person, _ENROLLED + 2, occlusion)
+    make("print", min(known), _ENROLLED + 1, "print")

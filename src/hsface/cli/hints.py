@@ -1,4 +1,4 @@
-"""The flag that helps with each problem. The library's own words name none."""
+"""The flag that helps with each problem, by its code. The library's own messages name no flags."""
 
 from hsface.errors import Problem
 
@@ -49,6 +49,7 @@ _HINTS = {
 
 
 def with_hints(line: str) -> str:
+    """A problem with its hint in brackets. Any other text is returned as it is."""
     if not isinstance(line, Problem) or line.code not in _HINTS:
         return line
     figures = line.figures

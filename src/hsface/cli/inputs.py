@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def scan_aloud(path: Path, options: "ReadOptions", *, names_count: bool = True) -> "Dataset":
-    """Scan a path, and say what was taken and what was left out."""
+    """Scan a path, and print what was taken and left out. With `names_count`, also whose person is in doubt."""
     from hsface.io import scan
     from hsface.pipeline.captures import announced
 
@@ -38,6 +38,7 @@ def scan_each(
 
 
 def read_in_time(path: Path, options: "ReadOptions", time_limit: int) -> "Cube":
+    """Read in a worker, since a damaged file can hang or crash its decoder."""
     from hsface.pipeline.reading import Reader
 
     try:

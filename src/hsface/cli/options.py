@@ -1,4 +1,7 @@
-"""Options that several commands share, in groups."""
+"""Options that several commands share.
+
+A dataclass here is a group of options. A command takes the whole group as one parameter: see `with_option_groups`.
+"""
 
 import functools
 import inspect
@@ -105,7 +108,7 @@ class Reading:
         ),
     ] = None
     aspect: Annotated[
-        float | None, Option(metavar="R", help="The picture is R times too tall, as a slow line scan is.")
+        float | None, Option(metavar="R", help="Correct an image that is R times too tall.")
     ] = None
 
     @property
@@ -164,7 +167,7 @@ class Splitting:
         Option(metavar="KIND", help="first, random (the default), visit, kfold, loo, or a manifest's roles."),
     ] = None
     train: Annotated[
-        int | None, Option(metavar="N", help="Captures a person to enrol, or visits; 1 if not given.")
+        int | None, Option(metavar="N", help="Captures or sessions to enrol of each person; 1 if not given.")
     ] = None
     repeats: Repeats = 10
     folds: Annotated[int, Option(metavar="K", help="The number of parts for kfold.")] = 5
@@ -182,7 +185,7 @@ class Splitting:
         list[Path] | None,
         Option(
             metavar="PATH",
-            help="Prints or screens, which should be refused: one kind, or a folder a kind. Repeatable.",
+            help="Prints or screens, which should be refused. Each subfolder is one kind. Repeatable.",
         ),
     ] = None
     training: Annotated[
@@ -216,9 +219,8 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(**values, **grouped)
 
-    parameters = [p for name, p in own.items() if name not in groups] + [
-        p for each in fields.values() for p in each.values()
-    ]
+    parameters = [p for name, p in own.items() if name not in groups]
+    parameters += [p for group in fields.values() for p in group.values()]
     del flat.__wrapped__
     flat.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     flat.__annotations__ = {p.name: p.annotation for p in parameters}

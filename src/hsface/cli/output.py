@@ -33,7 +33,7 @@ _HANDLER = _MessageHandler(logging.WARNING)
 
 
 def print_log_messages() -> None:
-    """The library tells its user things through logging."""
+    """Print the library's warnings, which it gives through logging."""
     logging.getLogger("hsface").addHandler(_HANDLER)
 
 
@@ -43,18 +43,14 @@ def print_json(record: dict[str, Any]) -> None:
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], note: str = "") -> None:
     """Columns as wide as their cells, never cut or wrapped, so that the table can be piped."""
-    from rich.cells import cell_len
+    from rich.cells import cell_len, set_cell_size
 
     lines = [[plain(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     print_result(title)
     for line in lines:
-        print_result(
-            "  ".join(
-                cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
-            ).rstrip()
-        )
+        print_result("  ".join(map(set_cell_size, line, widths)).rstrip())
     if note:
         print_result(note)
     print_result()
@@ -62,7 +58,7 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]
 
 @contextmanager
 def progress_bar(total: int | None) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and nothing in a log."""
+    """Yields a function that advances the bar. The bar shows only on a terminal."""
     if total == 1 or not sys.stderr.isatty():
         yield lambda count: None
         return
