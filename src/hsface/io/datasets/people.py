@@ -82,9 +82,8 @@ def _label_in_folder(path: Path, folders: list[Path], subfolders: dict[str, set[
     # likely a person's.
     recurs = sum(below in others for others in subfolders.values()) > 1
     cause = f"it is unclear whether {top.name!r} is a person, or holds a folder for each of several"
-    return _in_doubt(
-        _capture_of(top if recurs else folders[-1], path), cause, top, [top.name, folders[-1].name]
-    )
+    capture = _capture_of(top if recurs else folders[-1], path)
+    return _in_doubt(capture, cause, top, [top.name, folders[-1].name])
 
 
 def _label_in_root(root: Path, path: Path, first: Path, options: ReadOptions, *, has_people: bool) -> Capture:
@@ -105,9 +104,9 @@ def _label_in_root(root: Path, path: Path, first: Path, options: ReadOptions, *,
 def _capture_of(person: Path, path: Path) -> Capture:
     """The folders between the person's and the capture are its session. So is a capture's folder named like one."""
     between = absolute(path).relative_to(person).parts
-    session = "/".join(between[:-1]) or (
-        path.name if between and path.is_dir() and _is_session(path) else None
-    )
+    session = "/".join(between[:-1]) or None
+    if len(between) == 1 and path.is_dir() and _is_session(path):
+        session = path.name
     return Capture(path, person_name(person.name or path.stem), session)
 
 

@@ -123,7 +123,7 @@ def _decode_stack(pages: list[TiffPage], n_planes: int) -> np.ndarray:
         for plane, page in zip(stack, pages, strict=True):
             plane[...] = _decode(page)
         return stack
-    # One directory serves for all, and the other images follow the first one's pixels.
+    # ImageJ writes a stack of over 4 GB with one directory, and the other images follow the first one's pixels.
     file, start = first.parent, first.dataoffsets[0]
     check_length(start + n_planes * first.nbytes, file.filehandle.size)
     dtype = np.dtype(first.dtype).newbyteorder(file.byteorder)
