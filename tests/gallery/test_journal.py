@@ -121,7 +121,7 @@ def test_all_that_is_held_on_one_person_and_nothing_of_another(logged, cli, tmp_
     assert held["portraits/2.jpg"] == Gallery(logged[0]).portrait(2)
     np.testing.assert_array_equal(
         np.load(io.BytesIO(held["templates/1.npz"]))["blocks"],
-        Gallery(logged[0]).stored_templates([1])[0]["blocks"],
+        Gallery(logged[0]).store.contents().templates["blocks"][0],
     )
     assert [capture["id"] for capture in json.loads(held["captures.json"])] == [1, 2]
     events = [json.loads(line)["event"] for line in held["log.jsonl"].splitlines()]

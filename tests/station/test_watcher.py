@@ -16,7 +16,7 @@ import hsface
 from hsface.io import write
 from hsface.pipeline import loaded, reading
 from hsface.station.arrivals import Arrivals
-from hsface.station.looking import PATIENCE_SECONDS, PAUSE_SECONDS, examine
+from hsface.station.examining import PATIENCE_SECONDS, PAUSE_SECONDS, examine
 from hsface.station.pool import GalleryPool
 from hsface.station.seen import Seen
 from hsface.station.sources import FolderSource

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from hsface.decision.calibration import Calibration
     from hsface.skin.calibration import SkinCalibration
 
+_FACES = {"none": "open faces", "mask": "masks", "glasses": "dark glasses", "both": "masks with dark glasses"}
+
 
 def calibrate(
     path: GalleryPath,
@@ -42,10 +44,9 @@ def calibrate(
     gallery = Gallery(path, method, settings=tuning.settings, options=reading.options)
     if sum(map(bool, (strangers, live, reset))) != 1 or (attacks and not live):
         raise HsfaceError("give either --strangers PATH, or --live PATH with any --attacks PATH, or --reset")
-    journal = gallery.log_to(log)
+    gallery.log_to(log)
     if reset:
         gallery.reset_calibration()
-        journal.record("calibrate", reset=True)
         print_result(f"{path}: the built-in thresholds are in use")
         return
     with running.workers(None) as workers:
@@ -55,7 +56,6 @@ def calibrate(
         else:
             found = gallery.calibrate(strangers or (), fmr=fmr, workers=workers)
             figures, summary = asdict(found), _about_strangers(found)
-    journal.record("calibrate", **figures)
     if as_json:
         print_json({"path": str(path), **figures})
     else:
@@ -70,14 +70,8 @@ def _about_strangers(found: "Calibration") -> str:
             f"it takes {strangers_needed(found.fmr)} people with the same occlusion, or with none, to vouch for a rate "
             f"of {found.fmr:g}: so the threshold may rise, but does not fall"
         )
-    faces = {
-        "none": "open faces",
-        "mask": "masks",
-        "glasses": "dark glasses",
-        "both": "masks with dark glasses",
-    }
     changes = [
-        f"these strangers need {impostors.threshold(found.fmr):.3g} for {faces[occlusion]}"
+        f"these strangers need {impostors.threshold(found.fmr):.3g} for {_FACES[occlusion]}"
         for occlusion, impostors in found.measured.items()
     ]
     if found.offset or not changes:
@@ -95,13 +89,13 @@ def _about_skin(found: "SkinCalibration") -> str:
         print_message(f"it takes {MIN_CAPTURES} live captures to move the threshold")
     elif found.attacks < MIN_CAPTURES:
         print_message(
-            f"{found.attacks} pictures are too few to show how many pass, which takes {MIN_CAPTURES}: "
+            f"{found.attacks} attacks are too few to show how many pass, which takes {MIN_CAPTURES}: "
             "so the threshold falls by 1 at most"
         )
 
     def errors(refused: int, passed: int) -> str:
-        of_pictures = f" and passes {passed} of {found.attacks} pictures" if found.attacks else ""
-        return f"refuses {refused} of {found.live} live captures{of_pictures}"
+        of_attacks = f" and passes {passed} of {found.attacks} attacks" if found.attacks else ""
+        return f"refuses {refused} of {found.live} live captures{of_attacks}"
 
     reference = found.camera_skin and (
         f". The mean skin of {found.camera_skin.people} person(s) is stored as the camera's reference. "

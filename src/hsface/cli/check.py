@@ -31,11 +31,10 @@ def check(
     from hsface.gallery.store import is_gallery
 
     galleries = [path for path in paths if path.is_file() and is_gallery(path)]
-    records = [_check_gallery(path, method, tuning) for path in galleries]
+    of_galleries = [_check_gallery(path, method, tuning) for path in galleries]
+    of_captures = _check_captures([path for path in paths if path not in galleries], tuning, reading, running)
     verdicts = set()
-    for record in chain(
-        records, _check_captures([p for p in paths if p not in galleries], tuning, reading, running)
-    ):
+    for record in chain(of_galleries, of_captures):
         verdicts.add(record["verdict"])
         if as_json:
             print_json(record)
@@ -77,12 +76,6 @@ def _check_gallery(path: Path, method: str | None, tuning: Tuning) -> dict[str, 
         if (quality := capture.quality) and quality.verdict != "good"
     ]
     verdict = "weak" if reasons else "good"
-    reasons += filter(
-        None, [gallery.skin_warning]
-    )  # which is no fault of a gallery that only meets photographs
-    return {
-        "path": str(path),
-        "verdict": verdict,
-        "reasons": reasons,
-        "findings": list(map(asdict, findings)),
-    }
+    if warning := gallery.skin_warning:  # not in the verdict, since a gallery may only ever meet photographs
+        reasons.append(warning)
+    return {"path": str(path), "verdict": verdict, "reasons": reasons, "findings": [*map(asdict, findings)]}

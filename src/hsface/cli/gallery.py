@@ -36,6 +36,10 @@ if TYPE_CHECKING:
     from hsface.gallery import Gallery, Identification
 
 _UNUSABLE = {"error", "no_face", "several_faces"}
+NewMethod = Annotated[
+    str | None,
+    Option(metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}, or package.module:Class."),
+]
 
 
 def enroll(
@@ -45,12 +49,7 @@ def enroll(
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="Who they show. Otherwise, their folder's name.")
     ] = None,
-    method: Annotated[
-        str | None,
-        Option(
-            metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}, or package.module:Class."
-        ),
-    ] = None,
+    method: NewMethod = None,
     force: Annotated[
         bool, Option("--force", help="Enrol a face that is poor, not skin, or unlike its person's.")
     ] = False,
@@ -75,7 +74,7 @@ def enroll(
         path, method, settings=tuning.settings, options=reading.options, templates_only=templates_only
     )
     name = None if name is None else clean_name(name)
-    journal = gallery.log_to(log)
+    gallery.log_to(log)
     counts: Counter[str] = Counter()
 
     def refuse(problem: Problem) -> None:
@@ -87,12 +86,10 @@ def enroll(
         if isinstance(found, ReadError):
             refuse(found.problem)
         else:
-            pairs += [
-                (one.path, name or one.person) for one in to_enrol(found, given, None if name else refuse)
-            ]
+            captures = to_enrol(found, given, None if name else refuse)
+            pairs += [(capture.path, name or capture.person) for capture in captures]
     with running.workers(len(pairs)) as workers:
         for result in gallery.enroll_each(pairs, workers, force=force, consent=consented):
-            journal.record("enroll", **asdict(result))
             counts["failed" if result.error else result.status] += 1
             for message in [result.error] if result.error else result.unsaid_warnings:
                 print_message(message)
@@ -143,9 +140,7 @@ def identify(
                 report(answer)
         return
     scans = scan_each(paths, gallery.reader.options)
-    captures = [
-        capture.path for found in scans if not isinstance(found, ReadError) for capture in found.captures
-    ]
+    captures = [one.path for found in scans if not isinstance(found, ReadError) for one in found.captures]
     statuses = set()
     with running.workers(len(captures)) as workers:
         answers = gallery.identify_each(captures, workers, top=top, fmr=fmr)
@@ -165,7 +160,7 @@ def identify(
 def _visits(
     gallery: "Gallery", place: Path | str, time_limit: int, fmr: float | None, top: int
 ) -> Iterator["Identification"]:
-    """In a folder, or at a camera if `place` is text."""
+    """The answers for a watched folder, or for a camera if `place` is text."""
     from hsface.pipeline.camera import Camera
     from hsface.station.pool import GalleryPool
     from hsface.station.seen import Seen
@@ -179,10 +174,9 @@ def _visits(
     with ExitStack() as stack:
         if isinstance(place, Path):
             check_folder(place)
-            list(gallery.identify_each([], fmr=fmr))  # refuses an empty gallery or the wrong settings now
-            source = FolderSource(
-                place, stack.enter_context(GalleryPool(gallery, 1, time_limit)), Seen(), fmr, top
-            )
+            gallery.fitted().rate(fmr)  # refuses an empty gallery, the wrong settings or a bad rate now
+            pool = stack.enter_context(GalleryPool(gallery, 1, time_limit))
+            source = FolderSource(place, pool, Seen(), fmr, top)
         else:
             source = CameraSource(Camera(place, gallery.reader, time_limit), gallery, Seen(), fmr, top)
         for visit in source.visits(say, lambda *_: None, Event()):
@@ -223,13 +217,20 @@ def print_answer(answer: "Identification", as_json: bool) -> None:
     elif answer.error:
         print_result(f"{answer.path}: {answer.status}")
     else:
-        candidates = ", ".join(f"{candidate.name} {candidate.score:.3f}" for candidate in answer.candidates)
-        visible = f", {answer.details['visible']:.0%} visible" if "visible" in answer.details else ""
-        frames = ", {used} of {seen} frames".format(**answer.frames) if answer.frames else ""
-        outcome = f"{answer.status} {answer.name}" if answer.name else answer.status
-        late = ", late" if answer.late else ""
-        unchecked = ": skin not checked" if answer.skin == "unchecked" else ""
-        why = unchecked if answer.name else f": {with_hints(answer.reason)}"
-        if not answer.name and answer.quality and answer.quality.reasons:
-            why += f"; {with_hints(answer.quality.reasons[0])}"
-        print_result(f"{answer.path}: {outcome}{visible}{frames}{late} ({candidates}){why}")
+        print_result(f"{answer.path}: {_summary(answer)}")
+
+
+def _summary(answer: "Identification") -> str:
+    facts = [f"{answer.status} {answer.name}" if answer.name else answer.status]
+    if "visible" in answer.details:
+        facts.append(f"{answer.details['visible']:.0%} visible")
+    if answer.frames:
+        facts.append("{used} of {seen} frames".format(**answer.frames))
+    if answer.late:
+        facts.append("late")
+    candidates = ", ".join(f"{candidate.name} {candidate.score:.3f}" for candidate in answer.candidates)
+    summary = f"{', '.join(facts)} ({candidates})"
+    if answer.name:
+        return f"{summary}: skin not checked" if answer.skin == "unchecked" else summary
+    reasons = [answer.reason, *(answer.quality.reasons[:1] if answer.quality else ())]
+    return f"{summary}: {'; '.join(map(with_hints, reasons))}"

@@ -29,28 +29,26 @@ def keys(
     from hsface.gallery.store import is_gallery
     from hsface.station.keys import KeyFile
 
+    if role not in ("admin", "door"):
+        raise bad_option("role", "admin or door", role)
     file = KeyFile(path)
     if not (is_gallery(path) or (action != "add" and file.path.exists())):
         raise HsfaceError("there is no such gallery. Keys can be made once someone is enrolled", path=path)
     journal = Gallery(path).log_to(log)
-    if action == "list":
-        rows = [{"name": key.name, "role": key.role, "created": key.created} for key in file.read()]
-        for row in rows if as_json else ():
-            print_json(row)
-        if not as_json:
-            print_table(f"Keys for {path}", ["Name", "Role", "Created"], [list(row.values()) for row in rows])
-        return
-    if action not in ("add", "remove") or name is None:
-        raise HsfaceError("expected keys add GALLERY NAME, keys remove GALLERY NAME, or keys list GALLERY")
-    if role not in ("admin", "door"):
-        raise bad_option("role", "admin or door", role)
-    name = clean_name(name)
-    if action == "remove":
-        file.remove(name)
+    if action == "list" and as_json:
+        for known in file.read():
+            print_json({"name": known.name, "role": known.role, "created": known.created})
+    elif action == "list":
+        rows = [[known.name, known.role, known.created] for known in file.read()]
+        print_table(f"Keys for {path}", ["Name", "Role", "Created"], rows)
+    elif action == "remove" and name is not None:
+        file.remove(name := clean_name(name))
         journal.record("remove key", key=name)
         print_result(f"{path}: the key {name} no longer works")
-        return
-    key = file.add(name, "admin" if role == "admin" else "door")
-    journal.record("add key", key=name, role=role)
-    print_message(f"The {role} key {name}. Keep it now, since it is not shown again:")
-    print_json({"name": name, "role": role, "key": key}) if as_json else print_result(key)
+    elif action == "add" and name is not None:
+        key = file.add(name := clean_name(name), "admin" if role == "admin" else "door")
+        journal.record("add key", key=name, role=role)
+        print_message(f"The {role} key {name}. Keep it now, since it is not shown again:")
+        print_json({"name": name, "role": role, "key": key}) if as_json else print_result(key)
+    else:
+        raise HsfaceError("expected keys add GALLERY NAME, keys remove GALLERY NAME, or keys list GALLERY")

@@ -29,9 +29,7 @@ def list_gallery(
     as_json: Json = False,
 ) -> None:
     """List the people in a gallery and its method, or one person's captures."""
-    from hsface.acquisition.bands import Bands
     from hsface.gallery import Gallery
-    from hsface.gallery.names import sort_key
 
     gallery = Gallery(path)
     if out:
@@ -39,31 +37,31 @@ def list_gallery(
             raise HsfaceError("--out goes with a NAME")
         gallery.export_person(name, out, overwrite=overwrite)
         print_result(f"{out}: all that {path} and its logs hold on {name}")
-        return
-    if name is not None:
+    elif name is None:
+        _list_people(gallery, as_json)
+    else:
         _list_captures(path, gallery.captures(name), as_json)
-        return
+
+
+def _list_people(gallery: "Gallery", as_json: bool) -> None:
+    from hsface.acquisition.bands import Bands
+    from hsface.gallery.names import sort_key
+
     people, about = gallery.people, gallery.description
     if as_json:
         print_json({"people": people, **about})
         return
-    print_table(
-        f"{path}: {about['method']}, {Bands(**about['bands'])}" if about["method"] else f"{path}: empty",
-        ["Name", "Captures"],
-        [[person, str(people[person])] for person in sorted(people, key=sort_key)],
-    )
+    title = f"{about['method']}, {Bands(**about['bands'])}" if about["method"] else "empty"
+    rows = [[person, str(people[person])] for person in sorted(people, key=sort_key)]
+    print_table(f"{gallery.path}: {title}", ["Name", "Captures"], rows)
     if about["settings"]:
         settings = {**about["settings"], **({"face": "cropped"} if about["cropped"] else {})}
         pairs = (f"{key}={'none' if value is None else value}" for key, value in settings.items())
         print_result(f"Settings: {' '.join(pairs)}")
     if calibration := about["calibration"]:
-        print_result(
-            f"Calibrated for a rate of {calibration['fmr']:g}, on {calibration['captures']} captures"
-        )
+        print_result("Calibrated for a rate of {fmr:g}, on {captures} captures".format(**calibration))
     if of_skin := about["skin_calibration"]:
-        print_result(
-            f"Skin check calibrated on {of_skin['live']} live captures and {of_skin['attacks']} pictures"
-        )
+        print_result("Skin check calibrated on {live} live captures and {attacks} attacks".format(**of_skin))
 
 
 def _list_captures(path: Path, captures: list["EnrolledCapture"], as_json: bool) -> None:
@@ -71,19 +69,14 @@ def _list_captures(path: Path, captures: list["EnrolledCapture"], as_json: bool)
         for capture in captures:
             print_json(asdict(capture))
         return
-    rows = [
-        [
-            str(one.id),
-            one.enrolled or "-",
-            (one.quality.verdict if one.quality else "-") + (", forced" if one.forced else ""),
-            one.source or "-",
-        ]
-        for one in captures
-    ]
+    rows = []
+    for one in captures:
+        quality = (one.quality.verdict if one.quality else "-") + (", forced" if one.forced else "")
+        rows.append([str(one.id), one.enrolled or "-", quality, one.source or "-"])
     print_table(f"{path}: {captures[0].person}", ["Id", "Enrolled", "Quality", "Source"], rows)
 
 
-def _logging(path: Path, log: Path | None) -> "Gallery":
+def _logged_gallery(path: Path, log: Path | None) -> "Gallery":
     from hsface.gallery import Gallery
 
     (gallery := Gallery(path)).log_to(log)
@@ -99,7 +92,7 @@ def rename(
     log: Log = None,
 ) -> None:
     """Give a person another name, or merge two people."""
-    _logging(path, log).rename(old, new, merge=merge)
+    _logged_gallery(path, log).rename(old, new, merge=merge)
     print_result(f"{path}: {old} is now {new}")
 
 
@@ -111,7 +104,7 @@ def move(
     log: Log = None,
 ) -> None:
     """File one capture under another name."""
-    _logging(path, log).move(capture, to)
+    _logged_gallery(path, log).move(capture, to)
     print_result(f"{path}: capture {capture} is now of {to}")
 
 
@@ -123,7 +116,7 @@ def remove(
     log: Log = None,
 ) -> None:
     """Erase a person, or one of their captures, from a gallery and its logs."""
-    count = _logging(path, log).remove(name, capture)
+    count = _logged_gallery(path, log).remove(name, capture)
     erased = f"{name}, with {count} capture(s)" if capture is None else f"capture {capture} of {name}"
     print_result(f"{path}: erased {erased}")
 
@@ -185,7 +178,7 @@ def backup(
 
 
 def _say_keys(gallery: Path) -> None:
-    from hsface.gallery.backup import keys_of
+    from hsface.gallery.sidecars import keys_file
 
-    if keys_of(gallery).exists():
-        print_message(f"{gallery}: its named keys are in {keys_of(gallery)}. Keep the two together")
+    if (keys := keys_file(gallery)).exists():
+        print_message(f"{gallery}: its named keys are in {keys}. Keep the two together")

@@ -1,4 +1,4 @@
-"""The command that leaves hsface running."""
+"""The command that runs a station."""
 
 import os
 import socket
@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from typer import Option
 
-from hsface import methods
+from hsface.cli.gallery import NewMethod
 from hsface.cli.options import (
     TIME_LIMIT,
     CameraSource,
@@ -84,12 +84,7 @@ def serve(
     path: GalleryPath,
     *,
     serving: Serving,
-    method: Annotated[
-        str | None,
-        Option(
-            metavar="M", help=f"For a new gallery: {', '.join(methods.REGISTRY)}, or package.module:Class."
-        ),
-    ] = None,
+    method: NewMethod = None,
     templates_only: TemplatesOnly = False,
     tuning: Tuning,
     reading: Reading,
@@ -118,11 +113,14 @@ def run_station(
     from hsface.decision.rule import checked_fmr
     from hsface.pipeline.camera import Camera
     from hsface.station import access, server
+    from hsface.station.address import Address
     from hsface.station.limits import Limits
     from hsface.station.webhook import Webhook
     from hsface.threads import cpu_count
 
-    address = server.Address(serving.host, serving.port, serving.cert, serving.key, serving.tls_proxy)
+    if serving.log_days and not serving.log:
+        raise HsfaceError("--log-days goes with --log")
+    address = Address(serving.host, serving.port, serving.cert, serving.key, serving.tls_proxy)
     keys = access.Keys.of(gallery.path)
     name, fmr = serving.name or socket.gethostname(), serving.fmr
     journal = gallery.log_to(serving.log, serving.log_days, name)
@@ -137,8 +135,6 @@ def run_station(
         camera = Camera(serving.camera, gallery.reader, serving.time_limit, paced=True)
     if webhook and not (serving.watch or camera):
         print_message("Only visits are posted to the webhook, and without --watch or --camera there are none")
-    if serving.log_days and not serving.log:
-        raise HsfaceError("--log-days goes with --log")
 
     def announce(url: str) -> None:
         print_result(f"Serving {gallery.path}. Ctrl-C stops it.")
@@ -146,7 +142,7 @@ def run_station(
             ("Open:         ", access.FULL_VARIABLE, keys.full),
             ("Identify only:", access.IDENTIFY_VARIABLE, keys.identify),
         ):
-            # A key that the user chose lasts, so it stays out of whatever keeps this output.
+            # A key that the user chose is valid for long, so it is not printed where a log might keep it.
             link = f"{url} with the token in {variable}" if os.environ.get(variable) else f"{url}?token={key}"
             print_result(f"{label} {link}")
             if len(key) < _MIN_KEY_LENGTH:
@@ -164,7 +160,6 @@ def run_station(
             Limits(serving.max_upload * 10**6),
             jobs=serving.jobs or min(cpu_count(), _MAX_DEFAULT_JOBS),
             time_limit=serving.time_limit,
-            journal=journal,
             fmr=fmr,
             webhook=webhook,
             announce=announce,

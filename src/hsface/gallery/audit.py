@@ -1,6 +1,6 @@
-"""Finding mistakes among enrolled captures: a picture, one face under two names, and a capture under the wrong name."""
+"""Finding mistakes among enrolled captures: an attack, one face under two names, or a capture under the wrong name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,23 +9,18 @@ import numpy as np
 from hsface.classifiers.nearest import People
 from hsface.decision.rule import Rule
 from hsface.errors import Problem
-from hsface.gallery.records import GalleryImpostors, Recipe, Row, SkinSamples
-from hsface.matching.comparison import Matcher, Template
+from hsface.gallery.records import Contents, Recipe, Row
+from hsface.gallery.same_person import LOOK_ALIKE_RATE, SAME_FACE_RATE, outsiders
+from hsface.matching.comparison import Matcher, Template, select
 from hsface.methods.base import Method
-from hsface.skin.camera import CameraSkin
-from hsface.skin.check import SkinCheck
+from hsface.threads import one_thread
 
-SAME_FACE_RATE = 0.001  # stricter than identify, since every capture of the gallery is a search
-# Shares of the most alike impostors. A capture that they outscore so often is no more like its person than a
-# look-alike is, or is unlike them.
-LOOK_ALIKE_RATE, _UNLIKE_RATE = 0.15, 0.6
-_MIN_CAPTURES_FOR_OUTLIER = 2
-_BATCH = 32
+_BATCH = 32  # new captures that get a matcher of their own
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A suspected mistake. `other` and `other_capture` are whom and what the capture looks like, if anyone."""
+    """A suspected mistake in a capture. `other` is the person whom it looks like, and `other_capture` the evidence."""
 
     kind: Literal["same_face", "wrong_person", "not_skin"]
     person: str
@@ -39,70 +34,84 @@ class Finding:
             cause = f"capture {self.capture} of {self.person!r} is not skin, and serves as no reference"
             return Problem(f"{cause}: remove it, and enrol the live face", self.kind)
         if self.kind == "same_face":
-            captures = f"captures {self.capture} and {self.other_capture}"
-            return Problem(
-                f"{self.person!r} and {self.other!r} seem to be one person ({captures})", self.kind
-            )
+            cause = f"{self.person!r} and {self.other!r} seem to be one person"
+            return Problem(f"{cause} (captures {self.capture} and {self.other_capture})", self.kind)
         looks = f"looks like {self.other!r}" if self.other else "is unlike that person's other captures"
         cause = f"capture {self.capture} is filed under {self.person!r}, but {looks}"
         return Problem(f"{cause}: move or remove it if that is wrong", self.kind)
 
 
-class Auditor:
-    """Compares a capture with a growing list of enrolled ones. A method without known impostors finds nothing."""
+class DuplicateSearch:
+    """Searches the enrolled captures for a capture's face under another name.
 
-    def __init__(
-        self, method: Method, recipe: Recipe, rows: Sequence[Row], measured: GalleryImpostors | None
-    ) -> None:
-        self.method, self.recipe, self.rows = method, recipe, list(rows)
+    A method without known impostor scores finds nothing.
+    """
+
+    def __init__(self, method: Method, recipe: Recipe, contents: Contents) -> None:
+        self._method, self._recipe, self._rows = method, recipe, list(contents.rows)
         self._known = method.known_impostors()
-        self._same_face = Rule(
-            list(filter(None, [self._known, measured.scores if measured else None])), SAME_FACE_RATE
-        )
-        # Each score is of one pair, so several matchers together act as one, and only the last is fitted again.
-        self._matchers = [self._fit(self.rows)] if rows and self._known else []
-        self._n_fitted = len(rows)
+        measured = contents.impostors.scores if contents.impostors else None
+        self._threshold = Rule([one for one in (self._known, measured) if one], SAME_FACE_RATE).threshold
+        # Each score depends on one pair only, so several matchers act as one, and only the newest is fitted again.
+        self._matchers = [self._fit(self._rows)] if self._rows and self._known else []
+        self._n_fitted = len(self._rows)
 
     def add(self, row: Row) -> None:
-        self.rows.append(row)
-        if self._known and len(self.rows) - self._n_fitted == _BATCH:
-            self._matchers.append(self._fit(self.rows[self._n_fitted :]))
-            self._n_fitted = len(self.rows)
+        self._rows.append(row)
+        if self._known and len(self._rows) - self._n_fitted == _BATCH:
+            self._matchers.append(self._fit(self._rows[self._n_fitted :]))
+            self._n_fitted = len(self._rows)
 
-    def examine(self, row: Row, probe: Template) -> Finding | None:
-        """What is wrong with a capture, which may be among the enrolled ones."""
-        if not (self._known and self.rows):
+    def examine(self, probe: Template, person: str, capture_id: int) -> Finding | None:
+        """A finding if this capture of `person` matches someone else. It may be among the enrolled captures."""
+        if not (self._known and self._rows):
             return None
-        recent = self.rows[self._n_fitted :]
-        matchers = [*self._matchers, self._fit(recent)] if recent else self._matchers
+        newest = self._rows[self._n_fitted :]
+        matchers = [*self._matchers, self._fit(newest)] if newest else self._matchers
         scores = np.concatenate([matcher(probe).scores for matcher in matchers])
-        is_own = np.array([other.person == row.person for other in self.rows])
-        own = scores[is_own & np.array([other.id != row.id for other in self.rows])]
-        others = np.where(is_own, -np.inf, scores)
-        if others.max() >= self._same_face.threshold:
-            like = self.rows[others.argmax()]
-            is_misfiled = own.size and own.max() < self._known.threshold(LOOK_ALIKE_RATE)
-            return Finding(
-                "wrong_person" if is_misfiled else "same_face", row.person, row.id, like.person, like.id
-            )
-        if own.size >= _MIN_CAPTURES_FOR_OUTLIER and own.max() < self._known.threshold(_UNLIKE_RATE):
-            return Finding("wrong_person", row.person, row.id)
-        return None
+        is_own = np.array([row.person == person for row in self._rows])
+        of_others = np.where(is_own, -np.inf, scores)
+        if not of_others.max() >= self._threshold:
+            return None
+        of_own = scores[is_own & np.array([row.id != capture_id for row in self._rows])]
+        is_misfiled = of_own.size and of_own.max() < self._known.threshold(LOOK_ALIKE_RATE)
+        match = self._rows[of_others.argmax()]
+        return Finding(
+            "wrong_person" if is_misfiled else "same_face", person, capture_id, match.person, match.id
+        )
 
     def _fit(self, rows: Sequence[Row]) -> Matcher:
-        references = self.recipe.unpack(b"".join(row.template for row in rows))
-        return self.method.matcher(references, People(np.arange(len(rows))))
+        templates = self._recipe.unpack(b"".join(row.template for row in rows))
+        return self._method.matcher(templates, People(np.arange(len(rows))))
 
 
-def not_skin(rows: Sequence[Row], name: str | None, camera_skin: CameraSkin | None = None) -> list[Finding]:
-    """The pictures among one person's captures, or everybody's."""
-    own = [index for index, row in enumerate(rows) if name in (None, row.person)]
-    check = SkinCheck(SkinSamples(rows), [row.person for row in rows], camera_skin=camera_skin)
-    return [Finding("not_skin", rows[index].person, rows[index].id) for index in check.not_skin(own)]
+def find_mistakes(
+    contents: Contents,
+    method: Method,
+    name: str | None = None,
+    progress: Callable[[int], object] = lambda _: None,
+) -> list[Finding]:
+    """The findings among one person's captures, or everybody's. `progress` is told of each capture."""
+    recipe, rows = contents.require_recipe(), contents.rows
+    chosen = [index for index, row in enumerate(rows) if name in (None, row.person)]
+    findings: dict[int, Finding] = {}
+    with one_thread():
+        search = DuplicateSearch(method, recipe, contents)
+        for index in chosen:
+            row = rows[index]
+            if finding := search.examine(select(contents.templates, index), row.person, row.id):
+                findings[row.id] = finding
+            progress(1)
+        for person in contents.by_person if name is None else [name]:
+            for row, typical in outsiders(method, recipe, contents.rows_of(person)):
+                findings.setdefault(row.id, Finding("wrong_person", person, row.id, None, typical.id))
+        attacks = contents.skin_check().not_skin(chosen) if method.skin_check else []
+    not_skin = [Finding("not_skin", rows[index].person, rows[index].id) for index in attacks]
+    return [*not_skin, *_without_repeats(list(findings.values()))]
 
 
-def distinct(findings: Sequence[Finding]) -> list[Finding]:
-    """Each pair of names once, and not at all if a misfiled capture is what joins them."""
+def _without_repeats(findings: Sequence[Finding]) -> list[Finding]:
+    """Report each pair of names once, and not at all if a misfiled capture is what joins them."""
     misfiled = [finding for finding in findings if finding.kind == "wrong_person"]
     misfiled_ids = {finding.capture for finding in misfiled if finding.other}
     pairs: dict[frozenset[str | None], Finding] = {}

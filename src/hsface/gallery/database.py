@@ -15,7 +15,7 @@ _WIPE_BYTES = 2**20
 
 @contextmanager
 def connection(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """A ValueError means that the file is damaged."""
+    """Any failure in the block becomes a GalleryError. A ValueError is taken to mean that the file is damaged."""
     try:
         if create and not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -26,7 +26,7 @@ def connection(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connecti
         # A plain path, since SQLite refuses the URI of one on a Windows share.
         with closing(sqlite3.connect(path.absolute(), timeout=_WAIT_SECONDS, isolation_level=None)) as db:
             db.execute("PRAGMA secure_delete = ON")
-            db.execute("PRAGMA temp_store = MEMORY")
+            db.execute("PRAGMA temp_store = MEMORY")  # or VACUUM would leave a copy of the faces on a disk
             yield db
     except (sqlite3.DatabaseError, ValueError) as error:
         raise GalleryError(_cause(error), path=path) from error
@@ -36,7 +36,7 @@ def connection(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connecti
 
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
-    """The file as it is at one moment."""
+    """A read transaction, which sees the file as it is at one moment."""
     with connection(path) as db:
         db.execute("BEGIN")
         yield db
@@ -44,7 +44,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def writing(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """In a transaction, which the caller commits. The file stays locked until its journal has been overwritten."""
+    """A write transaction, which the caller commits. The file stays locked until its journal has been overwritten."""
     with connection(path, create=create) as db:
         if db.execute("PRAGMA journal_mode").fetchone()[0] == "delete":
             db.execute("PRAGMA journal_mode = PERSIST")
@@ -59,7 +59,7 @@ def writing(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
 
 
 def _wipe_journal(db: sqlite3.Connection, journal: Path) -> None:
-    """It holds the pages as they were, and deleting a file leaves its content on the disk."""
+    """Overwrite the journal before it is deleted: it holds the old pages, which would otherwise stay on the disk."""
     with journal.open("r+b") as file:
         if any(file.read(_JOURNAL_MAGIC_BYTES)):  # SQLite clears these once a transaction is over
             return

@@ -14,17 +14,13 @@ from hsface.decision.answer import now
 from hsface.drafts import locked
 from hsface.errors import HsfaceError
 from hsface.files import write_atomically
-from hsface.gallery.log_lines import Line, for_the_log, newest_first, without_person
+from hsface.gallery.log_lines import Line, with_renames, without_person
+from hsface.gallery.sidecars import log_list_file
 
 _log = logging.getLogger(__name__)
 _LINE_START = b'{"time": '
 _ANSWERS = ("identify", "verify", "post_failed")
 _CHANGES = ("enroll", "rename", "move", "remove", "calibrate", "add key", "remove key")
-
-
-def list_of_logs(gallery: Path) -> Path:
-    """Beside the gallery and not in it, so that logging an answer never changes the gallery."""
-    return gallery.with_name(f".{gallery.name}.logs")
 
 
 class Journal:
@@ -37,7 +33,9 @@ class Journal:
     enrolled : callable
         Gives the names that are enrolled now.
     days : int, optional
-        Lines that are older are dropped once a day.
+        Older lines are dropped once a day.
+    station : str, optional
+        The station's name, which is added to each line.
     """
 
     def __init__(
@@ -48,7 +46,7 @@ class Journal:
         days: int | None = None,
         station: str | None = None,
     ) -> None:
-        self._list, self._enrolled = list_of_logs(gallery.resolve()), enrolled
+        self._list, self._enrolled = log_list_file(gallery), enrolled
         self.path, self._days, self._station = path, days, station
         self._pruned_on: date | None = None
         if path is None:
@@ -67,27 +65,25 @@ class Journal:
                 _append(self._list, json.dumps(str(path.resolve())).encode() + b"\n")
 
     def record(self, event: str, /, **fields: object) -> None:
-        """A failure is only reported, since what the line tells of has already happened."""
-        line = for_the_log({"time": now(), "event": event, **fields})
+        """Append a line. A failure is only a warning, since the event has already happened."""
+        line: Line = {"time": now(), "event": event, **fields}
+        if "candidates" in line:  # the runners-up had nothing to do with it
+            line["candidates"] = line["candidates"][:1]
         line["by"] = line.get("by") or f"user {_system_user()}"
         if self._station:
             line["station"] = self._station
         for path in self.all_logs() if event in _CHANGES else filter(None, [self.path]):
             with _reporting(path, "a line was lost, since it cannot be written"), locked(path.parent):
-                named = [line.get("name"), *(one["name"] for one in line.get("candidates", ()))]
-                for name in filter(None, named if event in _ANSWERS else ()):
-                    if name not in self._enrolled():  # they were removed while this answer was made
-                        line = without_person(line, {name})
-                _append(path, _encoded(line))
-        self.prune()
+                _append(path, _encoded(self._without_the_removed(line) if event in _ANSWERS else line))
+        self._prune()
 
     def all_logs(self) -> list[Path]:
         own = [self.path.resolve()] if self.path else []
         return own + [path for path in self._listed() if path not in own and _is_log(path)]
 
     def lines(self, path: Path | None = None) -> Iterator[tuple[Line, dict[str, str]]]:
-        """Newest first, each with the names that have changed since. A line that was cut short is passed over."""
-        self.prune()
+        """Newest first, as `with_renames` gives them. A line that was cut short is skipped."""
+        self._prune()
         if (path := path or self.path) and path.is_file():
             yield from _read(path)
 
@@ -101,16 +97,22 @@ class Journal:
                     kept.append(_encoded(without_person(line, names) if names else line))
                 _replace_content(path, b"".join(reversed(kept)))
 
-    def prune(self) -> None:
+    def _without_the_removed(self, answer: Line) -> Line:
+        """Someone who was removed while this answer was being made must not come back into the log."""
+        for name in [answer.get("name"), *(one["name"] for one in answer.get("candidates", ()))]:
+            if name and name not in self._enrolled():
+                answer = without_person(answer, {name})
+        return answer
+
+    def _prune(self) -> None:
         if self.path is None or self._days is None or self._pruned_on == date.today():
             return
         self._pruned_on = date.today()
         first_kept = (self._pruned_on - timedelta(self._days)).isoformat().encode()
         with _reporting(self.path, "its old lines could not be dropped"), locked(self.path.parent):
             lines = self.path.read_bytes().splitlines(keepends=True)
-            if len(kept := [line for line in lines if line[len(_LINE_START) + 1 :] >= first_kept]) < len(
-                lines
-            ):
+            kept = [line for line in lines if line[len(_LINE_START) + 1 :] >= first_kept]  # ISO dates sort
+            if len(kept) < len(lines):
                 _replace_content(self.path.resolve(), b"".join(kept))
 
     def _listed(self) -> list[Path]:
@@ -128,7 +130,7 @@ def _reporting(path: Path, consequence: str) -> Iterator[None]:
 
 
 def _encoded(line: Line) -> bytes:
-    """Names are written as they are spelt, but for what a terminal would act on."""
+    """JSON with names as they are spelt. Only characters that a terminal would act on are escaped."""
     text = json.dumps(line, ensure_ascii=False)
     if not text.isprintable():
         text = "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
@@ -136,7 +138,7 @@ def _encoded(line: Line) -> bytes:
 
 
 def _read(path: Path) -> Iterator[tuple[Line, dict[str, str]]]:
-    return newest_first(filter(None, map(_decoded, reversed(path.read_bytes().splitlines()))))
+    return with_renames(filter(None, map(_decoded, reversed(path.read_bytes().splitlines()))))
 
 
 def _decoded(text: bytes) -> Line | None:
@@ -163,7 +165,7 @@ def _is_log(path: Path) -> bool:
 def _append(path: Path, line: bytes) -> None:
     with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.seek(max(file.tell() - 1, 0))
-        is_torn = file.read(1) not in (b"", b"\n")  # as by a full disk
+        is_torn = file.read(1) not in (b"", b"\n")  # a full disk can cut a line short
         file.write(b"\n" + line if is_torn else line)
 
 

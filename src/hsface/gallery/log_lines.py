@@ -1,4 +1,4 @@
-"""Who a line of the log is about, and the line without them."""
+"""Whom a line of the log is about, and how they are erased from it."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -10,13 +10,8 @@ NAME_FIELDS = ("name", "to", "claim")
 _IMPERSONAL = ("time", "event", "status", "late", "merge", "erased", "by", "station")
 
 
-def for_the_log(line: Line) -> Line:
-    """Without the runners-up, who had nothing to do with it."""
-    return line | {"candidates": line["candidates"][:1]} if "candidates" in line else line
-
-
-def newest_first(lines: Iterable[Line]) -> Iterator[tuple[Line, dict[str, str]]]:
-    """Each of these lines, which come newest first, with today's name for each name that has changed since."""
+def with_renames(lines: Iterable[Line]) -> Iterator[tuple[Line, dict[str, str]]]:
+    """Pair each line with a mapping from the names of its time to the current ones. The lines come newest first."""
     renamed: dict[str, str] = {}
     for line in lines:
         is_rename = line.get("event") == "rename" or (line.get("event") == "move" and line.get("merge"))
@@ -25,13 +20,13 @@ def newest_first(lines: Iterable[Line]) -> Iterator[tuple[Line, dict[str, str]]]
         yield line, renamed
 
 
-def people_of(line: Line, renamed: dict[str, str]) -> set[str]:
-    """By today's names."""
-    return {renamed.get(name, name) for field in NAME_FIELDS if (name := str(line.get(field) or ""))}
+def people_of(line: Line, renamed: dict[str, str]) -> dict[str, str]:
+    """The current name of the person in each field that names one."""
+    return {field: renamed.get(name, name) for field in NAME_FIELDS if (name := str(line.get(field) or ""))}
 
 
 def without_person(line: Line, names: Collection[str]) -> Line:
-    """Of their own line, only when and what happened is left. Of another, all that does not mention them."""
+    """A line about the person keeps only when and what happened. Any other loses the values that mention them."""
     if any(line.get(field) in names for field in NAME_FIELDS):
         others = {field: line[field] for field in NAME_FIELDS if line.get(field) and line[field] not in names}
         return {key: line[key] for key in _IMPERSONAL if key in line} | others | {"removed": True}

@@ -1,6 +1,7 @@
-"""The formats of earlier releases, read into today's records. No other module knows of them.
+"""The formats of earlier releases, read into the current records. No other module knows of them.
 
-Nothing here may change with the methods. A ValueError means that the file is damaged.
+The constants here describe old files, so they must not follow changes to the methods.
+A ValueError means that the file is damaged.
 """
 
 import json
@@ -22,6 +23,7 @@ from hsface.gallery.records import Contents, Recipe, Row, layout_of
 from hsface.matching.comparison import Template
 from hsface.skin.calibration import SkinCalibration
 
+_log = logging.getLogger(__name__)
 _PADDED_BANDS = 40
 _N_PAINTS = 3
 # Format 2 stored four rows with no header. Its first number, a wavelength or NaN, never has these bytes.
@@ -30,7 +32,7 @@ _RANGES_OF_0_2_0 = {"0 to 255": "rgb:0..255", "-1 to 1": "rgb:-1..1", "0 to 1": 
 
 
 def state(db: sqlite3.Connection, version: int | None) -> dict[str, Any]:
-    """Its `revision` changes with the gallery."""
+    """The stored state, with a `revision` that changes whenever the gallery does."""
     if version == 1:  # which has no revision, and file times alone are too coarse
         return {"revision": db.execute("SELECT count(*), max(id) FROM captures").fetchone()}
     return json.loads(tables.read_json(db, "state")) if version else {}
@@ -43,15 +45,13 @@ def read(db: sqlite3.Connection, version: int, path: Path) -> Contents:
     else:
         rows = list(tables.read_rows(db, 0))
         tables.require_whole(db, stored, len(rows))
-    contents = Contents(recipe, format_version=version, **_calibrations(stored, path))
+    contents = Contents(path, recipe, format_version=version, **_calibrations(stored, path))
     # A file of format 3 may still hold the rows of the formats before it.
-    return contents.extended(
-        (_with_skin_header(_with_all_embeddings(row, recipe)) for row in rows), len(rows)
-    )
+    return contents.with_rows([_with_skin_header(_with_all_embeddings(row, recipe)) for row in rows])
 
 
 def write(db: sqlite3.Connection, contents: Contents) -> None:
-    """Give the file today's tables, with the captures that `read` returned."""
+    """Give the file the current tables, with the captures that `read` returned."""
     if contents.format_version == 1:
         db.execute("DROP TABLE captures")
     for statement in tables.SCHEMA:
@@ -60,29 +60,25 @@ def write(db: sqlite3.Connection, contents: Contents) -> None:
         for row in contents.rows:
             tables.insert(db, row)
     else:
-        tables.rewrite(db, contents.rows)
+        tables.update(db, contents.rows)
 
 
 def with_stated_input(recipe: Recipe, embedder: str | None) -> Recipe:
     """Before 0.3.0, fusion guessed what pixels an ONNX network takes and did not record it. The guess is made again.
 
-    That takes the network, so it cannot be done while the file is read. `embedder` says where it lies now.
+    Guessing needs the network, so it cannot be done while the file is read. `embedder` is the network's path now.
     """
     stored = recipe.settings.get("embedder")
-    if (
-        recipe.method != "fusion"
-        or not stored
-        or stored.lower().endswith(".dat")
-        or " taking " in recipe.fingerprint
-    ):
+    has_onnx_network = recipe.method == "fusion" and stored and not stored.lower().endswith(".dat")
+    if not has_onnx_network or " taking " in recipe.fingerprint:
         return recipe
-    guess = _input_guessed_by_0_2_0(embedder or stored)
+    guess = _input_guessed_by_0_2_0(embedder or str(stored))
     settings = {**recipe.settings, "embedder_input": guess}
     return replace(recipe, settings=settings, fingerprint=f"{recipe.fingerprint} taking {guess}")
 
 
 def _input_guessed_by_0_2_0(embedder: str) -> str:
-    """The range that set the sample faces furthest apart. It may be the wrong one, but the embeddings have it."""
+    """The pixel range that best separates the sample faces. Right or wrong, the stored embeddings were made with it."""
     from hsface import downloads
     from hsface.methods.fusion.network import load_network
     from hsface.methods.fusion.network_cache import remembered
@@ -107,7 +103,7 @@ def _input_guessed_by_0_2_0(embedder: str) -> str:
 
 
 def _calibrations(stored: dict[str, Any], path: Path) -> dict[str, Any]:
-    """They were measured on other scores. One that raised a threshold is still safe, and one that lowered it is not."""
+    """Old calibrations were measured on other scores, so only those that made the gallery stricter are kept."""
     found: dict[str, Any] = {}
     for name, kind in (("calibration", Calibration), ("skin_calibration", SkinCalibration)):
         if not (fields := stored.get(name)):
@@ -115,15 +111,13 @@ def _calibrations(stored: dict[str, Any], path: Path) -> dict[str, Any]:
         if fields["offset"] > 0 or fields.get("fmr", DEFAULT_FMR) < DEFAULT_FMR:  # a stricter rate stays too
             found[name] = kind(**fields | {"offset": max(fields["offset"], 0)})
         if fields["offset"] <= 0:
-            cause = (
-                f"its {name.replace('_', ' ')} is from an earlier release, and has lapsed: calibrate again"
-            )
-            logging.getLogger(__name__).warning("%s", Problem(cause, "calibration_lapsed", path))
+            cause = f"its {name.replace('_', ' ')} is from an earlier release, and has lapsed"
+            _log.warning("%s", Problem(f"{cause}: calibrate again", "calibration_lapsed", path))
     return found
 
 
 def _with_all_embeddings(row: Row, recipe: Recipe) -> Row:
-    """Format 1 has no embeddings with an occlusion painted on. The face as it was seen stands in for them."""
+    """Format 1 has no embeddings with an occlusion painted on. The plain face's embedding is used for them."""
     if recipe.method != "fusion" or "embeddings" not in (template := recipe.unpack_one(row.template)):
         return row
     embeddings = template["embeddings"]
@@ -140,9 +134,8 @@ def _with_skin_header(row: Row) -> Row:
 
 def _format_1(db: sqlite3.Connection, recipe: Recipe) -> tuple[Recipe, list[Row]]:
     rows = []
-    for number, *fields, crc in db.execute(
-        "SELECT id, person, digest, template, crc FROM captures ORDER BY id"
-    ):
+    query = "SELECT id, person, digest, template, crc FROM captures ORDER BY id"
+    for number, *fields, crc in db.execute(query):
         person, digest, template = fields
         is_well_typed = list(map(type, fields)) == [str, str, bytes]
         if not is_well_typed or zlib.crc32(template, zlib.crc32(f"{person}{digest}".encode())) != crc:

@@ -12,18 +12,19 @@ from hsface.io.names import person_name
 
 
 def normalised(name: str) -> str:
-    """With accents composed, and without spaces at the ends or doubled."""
+    """The name in Unicode NFC, with single spaces and none at its ends."""
     return " ".join(person_name(name).split())
 
 
 def clean_name(name: str) -> str:
+    """The normalised name, or an error if it cannot be one."""
     if not name.strip() or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name.strip()):
         raise HsfaceError(f"a name is valid text without control characters, and not empty: got {name!r}")
     return normalised(name)
 
 
 def refuse_other_case(name: str, enrolled: Iterable[str]) -> None:
-    """S11 beside s11 may be a slip or another person, and only the user knows."""
+    """Refuse S11 if s11 is enrolled. It may be a typing error or another person, and only the user knows which."""
     folded = name.casefold()
     alike = [other for other in enrolled if other.casefold() == folded]
     if alike and name not in alike:

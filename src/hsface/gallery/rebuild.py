@@ -1,7 +1,7 @@
 """Writing a new gallery from an old one, with another method, network or settings."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,11 +10,12 @@ from typing import Any, Literal, NamedTuple
 from hsface.acquisition.bands import Bands
 from hsface.acquisition.portrait import Portrait
 from hsface.drafts import gallery_draft
-from hsface.errors import GalleryError, HsfaceError, ReadError, WorkerError
+from hsface.errors import GalleryError, HsfaceError, PathLike, ReadError, WorkerError
 from hsface.gallery import migration
 from hsface.gallery.enrolment import row_of
 from hsface.gallery.records import Recipe, Row, layout_of
 from hsface.gallery.setup import built_in_method, differing_setting, first_recipe, load_method
+from hsface.gallery.sidecars import copy_sidecar, keys_file, log_list_file
 from hsface.gallery.store import Store
 from hsface.io import ReadOptions, scan
 from hsface.matching.comparison import Template
@@ -27,7 +28,7 @@ from hsface.pipeline.reading import Reader
 from hsface.pipeline.workers import Workers
 from hsface.threads import one_thread
 
-_KEPT_FIELDS = ("consent", "forced")
+_KEPT_FIELDS = ("enrolled", "consent", "forced")  # of a record, when its capture is read again
 _CHUNK = 256  # captures whose portraits are in memory at once
 
 
@@ -55,12 +56,17 @@ class Rebuilder:
     ----------
     options : ReadOptions
         What the user gave now. It overrides how each source was read.
+    face : str or None
+        The framing that the user asked for now, if any.
+    bands : Bands or None
+        The new gallery's, once its first capture has set them.
     """
 
     method: Method
     old_recipe: Recipe
     options: ReadOptions
     face: str | None
+    templates_only: bool
     bands: Bands | None = None
 
     def __call__(self, job: _Job) -> tuple[RebuildOutcome, Extracted | None]:
@@ -84,9 +90,7 @@ class Rebuilder:
         as_enrolled = ReadOptions(**capture.reading) if capture.reading else self.options
         if _digest(as_enrolled, source) != row.digest:
             return Extracted(source, error=HsfaceError(f"{source} is gone or has changed"))
-        given = {
-            key: value for key, value in asdict(self.options).items() if value != getattr(ReadOptions, key)
-        }
+        given = {key: one for key, one in asdict(self.options).items() if one != getattr(ReadOptions, key)}
         method = self.method.with_settings({"face": self.face or capture.face or "only"})
         else_cropped = bool(self.old_recipe.cropped) and method.aligns_cropped
         extractor = Extractor(
@@ -95,27 +99,26 @@ class Rebuilder:
             self.bands,
             known=NOTHING_KNOWN,
             enrolling=True,
-            force=True,  # it was let in once
+            force=True,  # it was accepted once already
         )
         return extractor.extract(source)[0]
 
     def _from_template(self, row: Row, portrait: Portrait | None) -> Template | None:
-        if self.face or self.method.name != self.old_recipe.method:
+        """The stored template still serves if the method extracts as before, or if only fusion's network differs."""
+        old = self.old_recipe
+        if self.face or self.method.name != old.method or differing_setting(self.method, old):
             return None
-        if differing_setting(self.method, self.old_recipe):
-            return None
-        stored = self.old_recipe.unpack_one(row.template)
-        revision = self.old_recipe.fingerprint.partition(",")[0]
+        stored, revision = old.unpack_one(row.template), old.fingerprint.partition(",")[0]
         if isinstance(self.method, Fusion) and revision == self.method.fingerprint().partition(",")[0]:
             if portrait:  # which is all that a network needs
                 with one_thread():
                     return self.method.with_embeddings(stored, portrait)
             if self.method.embedder is None:
                 return {key: array for key, array in stored.items() if key != "embeddings"}
-        return stored if self.old_recipe.fingerprint == self.method.fingerprint() else None
+        return stored if old.fingerprint == self.method.fingerprint() else None
 
     def _from_portrait(self, portrait: Portrait) -> Template | None:
-        """A portrait is a photograph of a detected face, so it stands in only where such a one would compare."""
+        """A portrait is a photograph of a detected face, so it serves only where the gallery could take one."""
         bands_fit = self.old_recipe.bands.is_photograph or self.method.crosses_cameras
         if not bands_fit or (self.is_cropped and not self.method.aligns_cropped):
             return None
@@ -125,9 +128,8 @@ class Rebuilder:
         return None if extracted.error else extracted.enrolled
 
     def _as_extracted(self, template: Template) -> Extracted:
-        return Extracted(
-            "", template, bands=self.old_recipe.bands, framing="cropped" if self.is_cropped else "only"
-        )
+        bands = self.old_recipe.bands
+        return Extracted("", template, bands=bands, framing="cropped" if self.is_cropped else "only")
 
     @property
     def is_cropped(self) -> bool:
@@ -140,6 +142,7 @@ def plan_rebuild(
     method: str | Method | None,
     settings: Mapping[str, Any],
     options: ReadOptions,
+    templates_only: bool,
 ) -> Rebuilder:
     """Without `method`, the gallery's own is kept, with every setting that is not given anew."""
     if method is None or method == old.method:
@@ -148,26 +151,20 @@ def plan_rebuild(
     face = new.face if "face" in settings or new.face != "only" else None
     if isinstance(new, Fusion) and new.embedder and embedder_checksum(new.embedder)[:16] in old.fingerprint:
         old = migration.with_stated_input(old, new.embedder)  # so that its embeddings can be kept
-    return Rebuilder(new, old, options, face)
+    return Rebuilder(new, old, options, face, templates_only or old.templates_only)
 
 
 def rebuild(
-    old: Store,
-    target: Path,
-    rebuilder: Rebuilder,
-    workers: Workers,
-    *,
-    search: Sequence[Path] = (),
-    templates_only: bool = False,
+    old: Store, target: Path, rebuilder: Rebuilder, workers: Workers, search: Sequence[PathLike]
 ) -> list[RebuildOutcome]:
     """`target` appears only once it is whole. `search` names folders in which to look for sources by content."""
     if target.exists():
-        raise GalleryError(f"{target}: it already exists, and rebuild never replaces a file")
+        raise GalleryError("it already exists, and rebuild never replaces a file", path=target)
     found = _find_sources(search, old.contents().rows, rebuilder.options, workers)
     outcomes: list[RebuildOutcome] = []
     with gallery_draft(old.path, target) as scratch:
-        new, recipe = Store(Path(scratch, "gallery")), None
-        # Whoever is enrolled meanwhile comes too.
+        new, recipe = Store(scratch / "gallery"), None
+        # The old gallery is read again for each chunk, so that whoever is enrolled meanwhile comes too.
         while rows := [row for row in old.contents().rows if not outcomes or row.id > outcomes[-1].id]:
             chunk = rows[: _CHUNK if recipe else 1]  # one at a time until a capture has set the bands
             jobs = [
@@ -177,39 +174,43 @@ def rebuild(
             task = replace(rebuilder, bands=recipe.bands) if recipe else rebuilder
             for job, (outcome, extracted) in zip(jobs, workers.map(task, jobs, _given_up), strict=True):
                 if extracted:
-                    recipe = recipe or _new_recipe(rebuilder, extracted, outcome, templates_only)
-                    outcome = _store(new, recipe, job, extracted, outcome)
+                    recipe = recipe or _new_recipe(rebuilder, extracted, outcome)
+                    if error := _store(new, recipe, job, extracted, outcome):
+                        outcome = replace(outcome, made_from=None, error=error)
                 outcomes.append(outcome)
         if recipe is None:
             cause = outcomes[0].error if outcomes else "nobody is enrolled"
-            raise GalleryError(f"nothing could be carried over: {cause}", "sources_gone", path=old.path)
+            raise GalleryError(f"nothing could be carried over: {cause}", "sources_gone", old.path)
         if target.exists():
-            raise GalleryError(f"{target}: it has meanwhile appeared, and rebuild never replaces a file")
+            raise GalleryError("it has meanwhile appeared, and rebuild never replaces a file", path=target)
         with old.unchanging() as contents:
             people = {row.id: row.person for row in contents.rows}
             _catch_up(new, people)
             new.path.rename(target)
+    for sidecar in (keys_file, log_list_file):
+        copy_sidecar(sidecar(old.path), sidecar(target))
     return [replace(outcome, person=people[outcome.id]) for outcome in outcomes if outcome.id in people]
 
 
 def _catch_up(new: Store, people: Mapping[int, str]) -> None:
-    """Repeat the removals and changes of name that were made in the old gallery while it was rebuilt."""
-    if any(row.id not in people for row in new.contents().rows):
-        new.remove(lambda contents: [row for row in contents.rows if row.id not in people])
-    for name in {people[row.id] for row in new.contents().rows if row.person != people[row.id]}:
-        own = [row.detached() for row in new.contents().rows if people[row.id] == name]
-        new.reassign(lambda _, own=own: own, name)  # type: ignore[misc]
+    """Repeat the removals and changes of name that were made in the old gallery while it was being rebuilt."""
+    if outdated := [row for row in new.contents().rows if row.person != people.get(row.id)]:
+        with new.correcting() as correction:
+            for row in outdated:
+                if row.id in people:
+                    correction.refile([row], people[row.id])
+                else:
+                    correction.erase([row])
 
 
 def _given_up(job: _Job, error: WorkerError) -> tuple[RebuildOutcome, Extracted | None]:
     return RebuildOutcome(job.row.id, job.row.person, None, error.problem.about(job.source)), None
 
 
-def _new_recipe(
-    rebuilder: Rebuilder, first: Extracted, outcome: RebuildOutcome, templates_only: bool
-) -> Recipe:
+def _new_recipe(rebuilder: Rebuilder, first: Extracted, outcome: RebuildOutcome) -> Recipe:
+    """If the first capture was not read again, the old gallery says how captures are read."""
     old = rebuilder.old_recipe
-    recipe = first_recipe(rebuilder.method, first, templates_only=templates_only or old.templates_only)
+    recipe = first_recipe(rebuilder.method, first, templates_only=rebuilder.templates_only)
     if outcome.made_from == "source":
         return replace(recipe, cropped=recipe.cropped or rebuilder.is_cropped)
     cropped = recipe.cropped if rebuilder.face else old.cropped
@@ -218,51 +219,36 @@ def _new_recipe(
 
 def _store(
     new: Store, recipe: Recipe, job: _Job, extracted: Extracted, outcome: RebuildOutcome
-) -> RebuildOutcome:
-    """Store a capture under its old id and date."""
-    template = extracted.enrolled
-    if layout_of(template) != recipe.arrays:
-        return replace(outcome, made_from=None, error="its template has other arrays than the new gallery's")
+) -> str | None:
+    """Store a capture under its old id and date, or return why it cannot be stored."""
+    if layout_of(extracted.enrolled) != recipe.arrays:
+        return "its template has other arrays than the new gallery's"
     record: dict[str, Any] = json.loads(job.row.record)
     if outcome.made_from == "source":
-        row = row_of(extracted, job.row.person, recipe)._replace(id=job.row.id)
-        record = {
-            **json.loads(row.record),
-            **{key: record[key] for key in _KEPT_FIELDS if key in record},
-            "enrolled": record.get("enrolled"),
-        }
+        kept = {key: record[key] for key in _KEPT_FIELDS if key in record}
+        row = row_of(extracted, job.row.person, recipe, kept)._replace(id=job.row.id)
     else:
-        row = job.row._replace(template=recipe.pack(template))
-    if recipe.templates_only:
-        record = {key: value for key, value in record.items() if key not in ("source", "file", "reading")}
-    portrait = None if recipe.templates_only else extracted.portrait or job.portrait
-    stored, is_new = new.add(recipe, row._replace(record=json.dumps(record)), portrait)
-    return (
-        outcome
-        if is_new
-        else replace(outcome, made_from=None, error=f"it now reads the same as capture {stored.id}")
+        if recipe.templates_only:
+            record = {key: value for key, value in record.items() if key not in ("source", "file", "reading")}
+        row = job.row._replace(record=json.dumps(record), template=recipe.pack(extracted.enrolled))
+    stored, is_new = new.add(
+        recipe, row, None if recipe.templates_only else extracted.portrait or job.portrait
     )
+    return None if is_new else f"it now reads the same as capture {stored.id}"
 
 
 def _find_sources(
-    search: Sequence[Path], rows: Sequence[Row], given: ReadOptions, workers: Workers
-) -> Mapping[str, str]:
-    """The files under these paths by their digest, read in each of the ways that captures were."""
-    paths = [
-        str(capture.path.absolute())
-        for folder in search
-        for capture in announced(scan(folder, given)).captures
-    ]
-    ways = (
-        {ReadOptions(**reading) if (reading := row.capture.reading) else given for row in rows}
-        if paths
-        else set()
-    )
-    return dict(pair for way in ways for pair in _digests(way, paths, workers))
-
-
-def _digests(options: ReadOptions, paths: Sequence[str], workers: Workers) -> Iterator[tuple[str, str]]:
-    return zip(workers.map(partial(_digest, options), paths, lambda *_: ""), paths, strict=True)
+    search: Sequence[PathLike], rows: Sequence[Row], given: ReadOptions, workers: Workers
+) -> dict[str, str]:
+    """The files under these folders by their digests, when read in each of the ways that the captures were."""
+    datasets = [announced(scan(Path(folder), given)) for folder in search]
+    paths = [str(capture.path.absolute()) for dataset in datasets for capture in dataset.captures]
+    if not paths:
+        return {}
+    found: dict[str, str] = {}
+    for options in {ReadOptions(**reading) if (reading := row.capture.reading) else given for row in rows}:
+        found.update(zip(workers.map(partial(_digest, options), paths, lambda *_: ""), paths, strict=True))
+    return found
 
 
 def _digest(options: ReadOptions, path: str) -> str:

@@ -1,39 +1,42 @@
-"""What the user asked for, reconciled with how a gallery was made: reuse what can be, refuse what would not compare."""
+"""Reconciling what the user asks for with how a gallery was made.
+
+What the user leaves out is taken from the gallery. What would make templates that cannot be compared is refused.
+"""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hsface import methods
 from hsface.errors import GalleryError, Problem
 from hsface.gallery import migration
-from hsface.gallery.records import Recipe, layout_of
+from hsface.gallery.records import Contents, Recipe, layout_of
 from hsface.io import ReadOptions
 from hsface.methods.base import Method
 from hsface.pipeline.extraction import Extracted, Extractor
-from hsface.pipeline.reading import Reader
+from hsface.pipeline.loaded import LoadedCapture
+from hsface.pipeline.reading import AnyFrame, Reader
 
-FELL_BACK = Problem(
-    "it has no face network, since none could be had when it was made: expect many more unknowns", "fell_back"
-)
+_log = logging.getLogger(__name__)
 _REMEMBERED = ("dark", "white", "wavelengths", "bands", "variable", "band_axis", "mosaic", "aspect")
 
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """The method and the way of reading to use with a gallery. `reused` has the options that the gallery supplied."""
+    """The method and the reader to use with a gallery. `fell_back` is as in `Recipe`, for a gallery that is new."""
 
     method: Method
     reader: Reader
     recipe: Recipe | None
     fingerprint: str
-    reused: Mapping[str, Any] = field(default_factory=dict)
     fell_back: bool = False
 
     def is_for(self, recipe: Recipe | None) -> bool:
-        """False if the gallery is another by now, or if the method is, as when a network's file was replaced."""
+        """False if the gallery has been replaced, or the method has changed, as when its network's file did."""
         return recipe == self.recipe and (recipe is None or self.fingerprint == self.method.fingerprint())
 
     def extractor(self, **purpose: Any) -> Extractor:
@@ -41,55 +44,61 @@ class Setup:
         bands = self.recipe.bands if self.recipe else None
         return Extractor([self.method], reader, bands, **purpose)
 
+    def frame_reader(self, label: str) -> Callable[[AnyFrame], LoadedCapture]:
+        """Reads the frames of one source. The white and dark references are read once for all of them."""
+        return partial(self.extractor().reader.frame, label=label, references={})
+
 
 def reconcile(
-    path: Path,
-    recipe: Recipe | None,
-    asked: str | Method | None,
-    settings: Mapping[str, Any],
-    options: ReadOptions,
+    gallery: Contents, asked: str | Method | None, settings: Mapping[str, Any], options: ReadOptions
 ) -> Setup:
-    method, reader = method_for(path, recipe, asked, settings), reader_for(path, recipe, options)
-    setup = Setup(method, reader, recipe, method.fingerprint(), reused=reader.remembered)
+    """Logs which options were taken from the gallery."""
+    method, reader, recipe = (
+        method_for(gallery, asked, settings),
+        reader_for(gallery, options),
+        gallery.recipe,
+    )
+    fingerprint = method.fingerprint()
     if recipe is None:
-        wanted = settings.get("embedder", getattr(asked, "embedder", "auto"))
-        return replace(setup, fell_back=wanted == "auto" and getattr(method, "embedder", "auto") is None)
-    face_was_given = "face" in settings or method.face != "only"
-    if recipe.cropped and not face_was_given and method.aligns_cropped:
-        return replace(setup, reader=replace(reader, else_cropped=True))
-    if recipe.cropped and not face_was_given:
-        cropped = {"face": "cropped"}
-        return replace(setup, method=method.with_settings(cropped), reused={**setup.reused, **cropped})
-    if recipe.cropped not in (None, method.face == "cropped") and not method.aligns_cropped:
+        fell_back = _asked_embedder(asked, settings) == "auto" and getattr(method, "embedder", "auto") is None
+        return Setup(method, reader, None, fingerprint, fell_back)
+
+    reused = {key: "" if key == "wavelengths" else value for key, value in reader.remembered.items()}
+    if recipe.cropped and "face" not in settings and method.face == "only":
+        if method.aligns_cropped:
+            reader = replace(reader, else_cropped=True)
+        else:
+            method, reused["face"] = method.with_settings({"face": "cropped"}), "cropped"
+    elif recipe.cropped not in (None, method.face == "cropped") and not method.aligns_cropped:
         cause = (
             f"it was enrolled with {'cropped' if recipe.cropped else 'detected'} faces, "
             f"and {method.name} cannot compare a cropped face with a detected one"
         )
-        raise GalleryError(cause, "other_framing", path)
-    return setup
+        raise GalleryError(cause, "other_framing", gallery.path)
+    if reused:
+        cause = f"reading captures as it was enrolled, with its {', '.join(reused)}"
+        _log.warning("%s", Problem(cause, "options_reused", gallery.path, options=reused))
+    return Setup(method, reader, recipe, fingerprint)
 
 
-def method_for(
-    path: Path, recipe: Recipe | None, asked: str | Method | None, settings: Mapping[str, Any]
-) -> Method:
-    """The method that was asked for, checked against what made the stored templates."""
+def method_for(gallery: Contents, asked: str | Method | None, settings: Mapping[str, Any]) -> Method:
+    """The method that was asked for, checked against the one that made the stored templates."""
+    path, recipe = gallery.path, gallery.recipe
     if isinstance(asked, str) and asked not in methods.REGISTRY:
         asked = load_method(asked, recipe)
-    if recipe:
-        given = settings.get("embedder", getattr(asked, "embedder", "auto"))
-        recipe = migration.with_stated_input(recipe, None if given in ("auto", "none", None) else str(given))
+    if recipe is None and isinstance(asked, Method):
+        return asked.with_settings(settings).resolved()
     name = asked.name if isinstance(asked, Method) else asked
-    if recipe and name not in (None, recipe.method):
-        raise GalleryError(f"its method is {recipe.method}, not {name}", path=path)
-    if isinstance(asked, Method):
-        method = asked.with_settings(settings)
-    elif recipe:
-        method = built_in_method(recipe, settings)
-    else:
-        method = methods.create(name or methods.DEFAULT, settings)
     if recipe is None:
-        return method.resolved()
+        return methods.create(name or methods.DEFAULT, settings).resolved()
 
+    embedder = _asked_embedder(asked, settings)
+    recipe = migration.with_stated_input(
+        recipe, None if embedder in ("auto", "none", None) else str(embedder)
+    )
+    if name not in (None, recipe.method):
+        raise GalleryError(f"its method is {recipe.method}, not {name}", path=path)
+    method = asked.with_settings(settings) if isinstance(asked, Method) else built_in_method(recipe, settings)
     method = method.resolved(recipe.settings)
     if key := differing_setting(method, recipe):
         stored = _stored_settings(method, recipe)[key]
@@ -106,19 +115,21 @@ def method_for(
     return method
 
 
+def _asked_embedder(asked: str | Method | None, settings: Mapping[str, Any]) -> object:
+    return settings.get("embedder", getattr(asked, "embedder", "auto"))
+
+
 def load_method(name: str, recipe: Recipe | None) -> Method:
     """The method that the user named. If it made the gallery, it takes the gallery's settings."""
     method = methods.load(name)
-    if method.name in methods.REGISTRY and _extracting_code(method) != _extracting_code(
-        methods.create(method.name)
-    ):
-        # Unless it is named again, the gallery would be taken for the built-in method's.
-        raise GalleryError(
-            f'{name}: it extracts otherwise than {method.name}, so it needs a name of its own: name = "..."'
-        )
+    namesake = methods.create(method.name) if method.name in methods.REGISTRY else method
+    if _extracting_code(method) != _extracting_code(namesake):
+        # Whoever opened the gallery without naming this method would get the built-in one.
+        cause = f'it extracts otherwise than {method.name}, so it needs a name of its own: name = "..."'
+        raise GalleryError(f"{name}: {cause}")
     if recipe is None or recipe.method != method.name:
         return method
-    defaults = _as_stored(method.get_params())  # one that JSON cannot hold stays as the class has it
+    defaults = _as_stored(method.get_params())  # a value that JSON cannot hold keeps the class's default
     return method.with_settings(
         {key: value for key, value in recipe.settings.items() if value != defaults.get(key, value)}
     )
@@ -136,21 +147,22 @@ def built_in_method(recipe: Recipe, settings: Mapping[str, Any]) -> Method:
 
 
 def differing_setting(method: Method, recipe: Recipe) -> str | None:
-    """A setting that changes templates, and that the method has otherwise than the gallery."""
+    """The first setting that changes templates and differs between the method and the gallery."""
     fixed, stored = _as_stored(method.fixed_settings()), _stored_settings(method, recipe)
     return next((key for key, value in fixed.items() if value != stored[key]), None)
 
 
 def _stored_settings(method: Method, recipe: Recipe) -> dict[str, Any]:
-    """A setting that is newer than the gallery had its default there."""
+    """The gallery's settings. One that was introduced later counts as having had its default."""
     return {**_as_stored(method.default_params()), **recipe.settings}
 
 
 def first_recipe(
     method: Method, first: Extracted, *, templates_only: bool, fell_back: bool = False
 ) -> Recipe:
+    """The recipe of a gallery that begins with this capture."""
     assert first.bands is not None
-    # Which face to take is a matter of one capture.
+    # Which face to take is chosen for each capture, and is not remembered.
     settings = {key: value for key, value in method.get_params().items() if key != "face"}
     return Recipe(
         method.name,
@@ -167,8 +179,9 @@ def first_recipe(
     )
 
 
-def reader_for(path: Path, recipe: Recipe | None, given: ReadOptions) -> Reader:
+def reader_for(gallery: Contents, given: ReadOptions) -> Reader:
     """The given options, with the gallery's own wherever none was given."""
+    path, recipe = gallery.path, gallery.recipe
     if recipe is None or recipe.reading is None:
         return Reader(_without_none(given))
     own = ReadOptions(**recipe.reading)
@@ -193,7 +206,7 @@ def reader_for(path: Path, recipe: Recipe | None, given: ReadOptions) -> Reader:
 
 
 def _without_none(options: ReadOptions) -> ReadOptions:
-    """A reference called "none" asks for no reference, where the gallery would supply its own."""
+    """A reference called "none" means no reference at all, not even the gallery's."""
     dark, white = (None if path == "none" else path for path in (options.dark, options.white))
     return replace(options, dark=dark, white=white)
 

@@ -1,91 +1,89 @@
-"""The gallery file, changed only by whole transactions. docs/gallery.md has the format."""
+"""A gallery file and its copy in memory, kept in step by whole transactions."""
 
 import json
 import logging
 import secrets
 import sqlite3
 import threading
-import zlib
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from hsface.decision.calibration import Calibration
 from hsface.drafts import sweep
 from hsface.errors import GalleryError, Problem
 from hsface.gallery import migration, tables
 from hsface.gallery.database import connection, reading, writing
-from hsface.gallery.records import Contents, GalleryImpostors, Recipe, Row
-from hsface.skin.calibration import SkinCalibration
+from hsface.gallery.records import Contents, Recipe, Row
+from hsface.gallery.tables import FORMAT_VERSION, State
+from hsface.gallery.tables import is_gallery as is_gallery
 
 _log = logging.getLogger(__name__)
-FORMAT_VERSION = 4
-_MEASUREMENTS: dict[str, Callable[[dict[str, Any]], object]] = {
-    "calibration": Calibration.from_json,
-    "skin_calibration": SkinCalibration.from_json,
-    "impostors": GalleryImpostors.from_json,
-}
-
-# Looks at the gallery as it is under the write lock, and picks the captures to change, or raises.
-Selector = Callable[[Contents], Sequence[Row]]
 
 
-def is_gallery(path: Path) -> bool:
-    """By the file's header alone. Never call it while this process has the file open: closing drops its locks."""
-    with suppress(OSError), path.open("rb") as file:
-        header = file.read(72)
-        return header.startswith(b"SQLite format 3") and int.from_bytes(header[68:]) == tables.APPLICATION_ID
-    return False
+@dataclass
+class Correction:
+    """Changes to enrolled captures, which are made together. `before` is the gallery without them."""
+
+    before: Contents
+    erased: set[int] = field(default_factory=set)
+    refiled: dict[int, Row] = field(default_factory=dict)
+
+    def erase(self, rows: Iterable[Row]) -> None:
+        self.erased |= {row.id for row in rows}
+
+    def refile(self, rows: Iterable[Row], person: str) -> None:
+        self.refiled |= {row.id: row._replace(person=person) for row in rows}
 
 
 class Store:
-    """Reads and changes one gallery file.
+    """Reads and changes one gallery file. Threads may share a store.
 
-    Each call opens the file anew, so it sees what others committed. Captures are read and checked only if they
-    are new, or if someone else has changed or removed any. Threads may share a store.
+    Each call opens the file anew, so it sees what other processes have committed. Every change draws a new
+    `revision`, and a correction also draws a new `epoch`. So while the epoch stays, only new captures are read.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
-        self._version: object = None
-        self._contents = Contents()
-        self._state: dict[str, Any] = {}
+        self._contents = Contents(path)
+        self._state: State = {}
+        self._version: object = (
+            None  # of the file when it was last read. None means that it must be read again
+        )
 
     def contents(self, *, missing_ok: bool = False) -> Contents:
-        """The same object for as long as the gallery does not change."""
+        """Returns the same object for as long as the gallery does not change."""
         if missing_ok and not self.path.exists():
-            return Contents()
-        with self._lock, reading(self.path) as db:
-            return self._read(db)
+            return Contents(self.path)
+        with self.unchanging() as contents:
+            return contents
 
     @contextmanager
     def unchanging(self) -> Iterator[Contents]:
-        """Nobody can change the gallery until this is left."""
+        """Nobody can change the gallery until the block is left."""
         with self._lock, reading(self.path) as db:
             yield self._read(db)
 
     def portrait(self, capture_id: int) -> bytes | None:
         with reading(self.path) as db:
-            self._format(db)
-            return next(tables.portraits(db, capture_id), None)
+            tables.format_of(db, self.path)
+            return next(tables.read_portraits(db, capture_id), None)
 
     def check_integrity(self) -> None:
-        """Of every page and every checksum."""
+        """Verify every page and every checksum."""
         with self._lock, reading(self.path) as db:
             tables.check_integrity(db)
             self._version = None
             self._read(db)
-            for _ in tables.portraits(db):
+            for _ in tables.read_portraits(db):
                 pass
 
     def copy_to(self, target: Path) -> None:
-        """The file as it is at one moment, whoever is changing it. `target` must be in a private folder."""
+        """Copy the file as it is at one moment. `target` must be in a private folder."""
         with reading(self.path) as db, connection(target, create=True) as copy:
-            self._format(db)
+            tables.format_of(db, self.path)
             copy.execute("PRAGMA journal_mode = OFF")
             try:
                 db.backup(copy)
@@ -93,167 +91,124 @@ class Store:
                 raise GalleryError(f"it could not be copied: {error}", path=self.path) from error
 
     def add(self, recipe: Recipe, row: Row, portrait: bytes | None) -> tuple[Row, bool]:
-        """Store a capture, creating the gallery if need be, and return it with True. An id of 0 asks for the next.
-
-        If its digest is there already, return that capture with False.
-        """
+        """Store a capture, creating the gallery if need be. Returns the stored row, and whether it is new."""
         with self._changing(recipe) as db:
-            contents = self._contents
-            assert contents.recipe is not None
-            if _making(contents.recipe) != _making(recipe):
-                raise GalleryError(
-                    "it was meanwhile made with another method, settings or bands", path=self.path
-                )
-            if found := db.execute("SELECT id FROM captures WHERE digest = ?", (row.digest,)).fetchone():
-                return contents.rows[
-                    bisect_left(contents.rows, found[0], key=lambda stored: stored.id)
-                ], False
-            row = tables.insert(db, row)
-            if portrait:
-                db.execute("INSERT INTO portraits VALUES (?, ?, ?)", (row.id, portrait, zlib.crc32(portrait)))
-            self._contents = contents.extended([row], 1)
+            if not recipe.makes_same_templates(self._contents.require_recipe()):
+                cause = "it was meanwhile made with another method, settings or bands"
+                raise GalleryError(cause, path=self.path)
+            if duplicate := tables.id_of_digest(db, row.digest):
+                return self._contents.row(duplicate), False
+            row = tables.insert(db, row, portrait)
+            self._contents = self._contents.extended([row], 1)
         return row, True
 
-    def remove(self, select: Selector) -> int:
-        with self._changing(erasing=True) as db:
-            rows = select(self._contents)
-            db.executemany("DELETE FROM captures WHERE id = ?", [(row.id,) for row in rows])
-            db.executemany("DELETE FROM portraits WHERE capture = ?", [(row.id,) for row in rows])
-        return len(rows)
-
-    def reassign(self, select: Selector, person: str) -> None:
-        with self._changing(erasing=True) as db:
-            tables.rewrite(db, [row._replace(person=person) for row in select(self._contents)])
-
     def set_measurements(self, **measurements: Any) -> None:
-        """By their names in `Contents`. None removes one."""
+        """Store these fields of `Contents`. None removes one."""
         with self._changing():
             self._contents = replace(self._contents, **measurements)
 
     @contextmanager
-    def _changing(
-        self, first_recipe: Recipe | None = None, *, erasing: bool = False
-    ) -> Iterator[sqlite3.Connection]:
-        """A write to a file of today's format, which is created or migrated in the same transaction if need be."""
-        if erasing or self._version is None:
-            sweep(self.path.resolve().parent)
-            sweep()
+    def correcting(self) -> Iterator[Correction]:
+        """Lock the gallery, and make the correction when the block is left. What it replaces is erased for good."""
+        self._delete_abandoned_drafts()
+        with self._changing() as db:
+            correction = Correction(self._contents)
+            yield correction
+            tables.check_integrity(
+                db
+            )  # in a damaged file, overwriting freed pages could destroy other captures
+            tables.delete(db, correction.erased)
+            tables.update(db, correction.refiled.values())
+            kept = (row for row in self._contents.rows if row.id not in correction.erased)
+            self._contents = self._contents.with_rows([correction.refiled.get(row.id, row) for row in kept])
+            self._state = self._state | {"epoch": secrets.token_hex(8), "has_traces": True}
+
+    @contextmanager
+    def _changing(self, first_recipe: Recipe | None = None) -> Iterator[sqlite3.Connection]:
+        """A transaction, which is committed if `_contents` was replaced. It first creates or migrates the tables."""
+        if self._version is None:
+            self._delete_abandoned_drafts()
         with self._lock:
             try:
                 with writing(self.path, create=first_recipe is not None) as db:
                     before = self._read(db)
-                    if erasing or before.format_version != FORMAT_VERSION:
-                        tables.check_integrity(db)
                     if before.format_version != FORMAT_VERSION:
-                        self._migrate(db, before, first_recipe)
+                        self._migrate(db, first_recipe)
                     yield db
-                    if erasing or self._contents is not before:
-                        self._commit(db, erased=erasing)
-                    if erasing:
-                        self._version, self._contents = None, Contents()  # nor in memory
-                    if self._state.get("has_traces"):
-                        self._remove_traces(db)
+                    if self._contents is not before:
+                        self._commit(db)
+                        if self._state.get("has_traces"):
+                            self._remove_traces(db)
             except BaseException:
                 self._version = None
                 raise
 
-    def _commit(self, db: sqlite3.Connection, *, erased: bool) -> None:
-        state = {"epoch": secrets.token_hex(8), **self._state, "revision": secrets.token_hex(8)}
-        if erased:
-            state |= {"epoch": secrets.token_hex(8), "has_traces": True}
-        for name in _MEASUREMENTS:
-            measurement = getattr(self._contents, name)
-            state[name] = measurement and asdict(measurement)
-        self._state = state | {"counts": tables.counts(db)}
-        tables.write_json(db, "state", json.dumps(self._state))
+    def _commit(self, db: sqlite3.Connection) -> None:
+        self._state = {"epoch": secrets.token_hex(8), **self._state, "revision": secrets.token_hex(8)}
+        tables.write_state(db, self._state, self._contents)
         db.commit()
-        self._version = self._file_version(state["revision"])
+        self._version = self._version_of(self._state)
 
     def _remove_traces(self, db: sqlite3.Connection) -> None:
-        """Rebuild the file, since SQLite may have left a stale copy of a row in a page that it rearranged."""
+        """Rewrite the whole file, which takes time and memory in proportion to its size.
+
+        `secure_delete` overwrites a row where it lies now. It does not reach the stale copy that SQLite can leave in
+        the unused part of a page when it moves rows between pages. Only VACUUM does.
+        """
         try:
             db.execute("VACUUM")
             db.execute("BEGIN IMMEDIATE")
-            tables.write_json(db, "state", json.dumps(self._state | {"has_traces": False}))
-            db.commit()
+            self._state = self._state | {"has_traces": False}
+            self._commit(db)
         except sqlite3.OperationalError as error:
+            self._version = None
             cause = (
                 f"the change was made, but the file could not be rebuilt ({error}), so traces of what was there may "
                 "remain. The next change tries again"
             )
             _log.warning("%s", Problem(cause, "traces_remain", self.path))
-        self._version = None
 
-    def _migrate(self, db: sqlite3.Connection, old: Contents, first_recipe: Recipe | None) -> None:
-        if (recipe := old.recipe or first_recipe) is None:
-            raise GalleryError("nobody is enrolled", path=self.path)
+    def _migrate(self, db: sqlite3.Connection, first_recipe: Recipe | None) -> None:
+        """Give an empty file, or one of an earlier format, the current tables."""
+        old = self._contents
+        recipe = (old.recipe or first_recipe or old.require_recipe()).to_json()
+        tables.check_integrity(db)
         if old.format_version is None:
             self.path.chmod(0o600)
         migration.write(db, old)
-        tables.write_json(db, "recipe", recipe.to_json())
-        db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        self._contents = replace(
-            old, recipe=Recipe.from_json(recipe.to_json()), format_version=FORMAT_VERSION
-        )
+        tables.write_json(db, "recipe", recipe)
+        self._contents = replace(old, recipe=Recipe.from_json(recipe), format_version=FORMAT_VERSION)
 
     def _read(self, db: sqlite3.Connection) -> Contents:
-        format_version = self._format(db)
+        format_version = tables.format_of(db, self.path)
         is_current = format_version == FORMAT_VERSION
         state = (
             json.loads(tables.read_json(db, "state")) if is_current else migration.state(db, format_version)
         )
-        if (version := self._file_version(state.get("revision"))) != self._version:
+        if (version := self._version_of(state)) != self._version:
             if not (is_current and self._has_only_grown(db, state)):
-                self._version, self._contents = None, Contents()
+                self._version, self._contents = None, Contents(self.path)
             if is_current:
-                self._contents = _brought_up_to_date(db, self._contents, state)
+                self._contents = tables.read_contents(db, state, self._contents)
             elif format_version:
                 self._contents = migration.read(db, format_version, self.path)
             self._version, self._state = version, state
         return self._contents
 
-    def _has_only_grown(self, db: sqlite3.Connection, state: dict[str, Any]) -> bool:
+    def _has_only_grown(self, db: sqlite3.Connection, state: State) -> bool:
         is_same_epoch = state["epoch"] == self._state.get("epoch")
-        is_changed = state.get("revision") != self._state.get("revision")
-        if not (self._version and self._contents.rows and is_same_epoch and is_changed):
+        is_new_revision = state.get("revision") != self._state.get("revision")
+        if not (self._version and self._contents.rows and is_same_epoch and is_new_revision):
             return False
-        last = self._contents.rows[-1]  # a restored backup has the same epoch, and may have grown another way
-        stored = db.execute("SELECT crc FROM captures WHERE id = ?", (last.id,)).fetchone()
-        return bool(stored == (tables.crc(last),))
+        # A restored backup has the same epoch, but may have grown in another way.
+        return tables.holds(db, self._contents.rows[-1])
 
-    def _file_version(self, revision: object) -> object:
+    def _version_of(self, state: State) -> object:
+        """Changes with each commit, and when something other than hsface replaces or edits the file."""
         status = self.path.stat()
-        return revision, status.st_ino, status.st_mtime_ns, status.st_size
+        return state.get("revision"), status.st_ino, status.st_mtime_ns, status.st_size
 
-    def _format(self, db: sqlite3.Connection) -> int | None:
-        """None for an empty file."""
-        application, version = (
-            db.execute(f"PRAGMA {key}").fetchone()[0] for key in ("application_id", "user_version")
-        )
-        if application != tables.APPLICATION_ID:
-            if self.path.stat().st_size == 0:
-                return None
-            raise GalleryError("this is not an hsface gallery", path=self.path)
-        if not 1 <= version <= FORMAT_VERSION:
-            raise GalleryError(
-                f"its format is version {version}, and this hsface reads up to {FORMAT_VERSION}: "
-                "upgrade hsface",
-                path=self.path,
-            )
-        return int(version)
-
-
-def _making(recipe: Recipe) -> tuple[object, ...]:
-    return recipe.method, recipe.fingerprint, recipe.settings, recipe.bands, recipe.arrays, recipe.cropped
-
-
-def _brought_up_to_date(db: sqlite3.Connection, known: Contents, state: dict[str, Any]) -> Contents:
-    recipe = known.recipe or Recipe.from_json(tables.read_json(db, "recipe"))
-    measurements: dict[str, Any] = {
-        name: state[name] and read(state[name]) for name, read in _MEASUREMENTS.items()
-    }
-    contents = replace(known, recipe=recipe, format_version=FORMAT_VERSION, **measurements)
-    new_rows = tables.read_rows(db, known.rows[-1].id if known.rows else 0)
-    contents = contents.extended(new_rows, tables.counts(db)[0] - len(known.rows))
-    tables.require_whole(db, state, len(contents.rows))
-    return contents
+    def _delete_abandoned_drafts(self) -> None:
+        """A killed rebuild, backup or upload may have left faces in one."""
+        sweep(self.path.resolve().parent)
+        sweep()

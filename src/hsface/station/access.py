@@ -1,4 +1,4 @@
-"""Who may ask what. It is decided before a request's body is read.
+"""Authentication and roles. Access is decided before a request's body is read.
 
 The keys travel in a header and never in a cookie, so a browser adds them to no other site's request.
 """
@@ -59,7 +59,7 @@ class Keys:
 
     @classmethod
     def of(cls, gallery: Path) -> Self:
-        """The first two are random unless their variables set them."""
+        """The full and the identify key are random, unless their environment variables set them."""
         keys = cls(_key_in(FULL_VARIABLE), _key_in(IDENTIFY_VARIABLE), KeyFile(gallery))
         keys.named.read()  # refuses a damaged file now
         if keys.full == keys.identify:
@@ -94,7 +94,7 @@ def is_loopback(host: str) -> bool:
 class Guard:
     """Middleware that turns requests away, puts the role into `request.state`, and adds the protective headers.
 
-    A proxy may change the Host header, so behind one it is compared with nothing.
+    A proxy may change the Host header, so behind one that header is not checked.
     """
 
     def __init__(self, app: ASGIApp, keys: Keys, *, loopback_only: bool, behind_proxy: bool) -> None:
@@ -153,7 +153,7 @@ def _name_in(host_header: str) -> str:
 
 
 def _check_length(request: Request) -> None:
-    """Uploads are counted as they come. Any other body is read into memory whole."""
+    """Limit the bodies that are read into memory whole. Uploads are streamed, and counted as they come."""
     if request.scope["path"] in _UPLOAD_PATHS:
         return
     if "transfer-encoding" in request.headers:

@@ -15,24 +15,11 @@ from hsface.errors import GalleryError, HsfaceError, ModelError
 from hsface.station import history, people, recognition, status
 from hsface.station.context import Service
 from hsface.station.limits import Refusal
+from hsface.station.replies import valid_text
 from hsface.station.schemas import first_fault
 
 # In this order they make one script. The page holds it and the styles, so it needs no second request.
-_SCRIPTS = (
-    "dom",
-    "api",
-    "picker",
-    "wording",
-    "evidence",
-    "identify",
-    "enrolment",
-    "enrol",
-    "people",
-    "changes",
-    "live",
-    "history",
-    "main",
-)
+_SCRIPTS = "dom api picker wording evidence identify enrolment enrol people changes live history main"
 
 
 def create_app(service: Service) -> FastAPI:
@@ -49,7 +36,7 @@ def create_app(service: Service) -> FastAPI:
     async def page(request: Request) -> HTMLResponse:
         return HTMLResponse(html, 200 if request.state.role else 401, {"Content-Security-Policy": policy})
 
-    description: dict[str, Any] = app.openapi()  # FastAPI keeps it
+    description: dict[str, Any] = app.openapi()  # FastAPI caches this, so the additions stay
     description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     description["security"] = [{"token": []}]
     return app
@@ -58,7 +45,7 @@ def create_app(service: Service) -> FastAPI:
 def _page() -> tuple[str, str]:
     """The HTML, and a content security policy under which nothing but its own script and styles can run or load."""
     folder = files("hsface.station") / "page"
-    script = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    script = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _SCRIPTS.split())
     style = (folder / "style.css").read_text("utf-8")
     template = jinja2.Template((folder / "index.html").read_text("utf-8"), autoescape=True)
     policy = (
@@ -73,17 +60,13 @@ def _hash(text: str) -> str:
 
 
 async def _error_reply(request: Request, error: Exception) -> JSONResponse:
-    message = ""
-    if isinstance(error, HsfaceError):  # a client need not know where the gallery lies
-        is_of_gallery = error.problem.path == str(request.app.state.service.gallery.path)
-        message = error.problem.cause if is_of_gallery else error.problem
+    code, message = 500, "unexpected failure: the station's terminal says more"
     if isinstance(error, RequestValidationError):
         code, message = 422, first_fault(error.errors())
     elif isinstance(error, Refusal):
-        code = error.code
+        code, message = error.code, error.problem
     elif isinstance(error, HsfaceError):
         code = 409 if isinstance(error, GalleryError) else 503 if isinstance(error, ModelError) else 400
-    else:
-        code, message = 500, "unexpected failure: the station's terminal says more"
-    message = message.encode(errors="backslashreplace").decode()
-    return JSONResponse({"detail": message}, code, {"Retry-After": "1"} if code == 429 else None)
+        is_of_gallery = error.problem.path == str(request.app.state.service.gallery.path)
+        message = error.problem.cause if is_of_gallery else error.problem  # a client need not know its path
+    return JSONResponse({"detail": valid_text(message)}, code, {"Retry-After": "1"} if code == 429 else None)

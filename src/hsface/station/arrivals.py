@@ -16,11 +16,18 @@ from hsface.gallery.visits import Visit, next_number
 from hsface.io.names import PHOTO_SUFFIXES, has_preview_word, is_clutter, is_document, is_reference, suffix
 from hsface.pipeline.pixel_marks import Marks
 from hsface.pipeline.pool import Pool
-from hsface.station.looking import PAUSE_SECONDS, QUIET_SECONDS, Look, captures_of, examine, failed_visit
+from hsface.station.examining import (
+    PAUSE_SECONDS,
+    QUIET_SECONDS,
+    Progress,
+    captures_of,
+    examine,
+    failed_visit,
+)
 
 _MAX_REMEMBERED = 10_000
 
-Stamp = tuple[int, int, int]  # a file's inode, size and date, which moving it leaves as they are
+Stamp = tuple[int, int, int]  # a file's inode, size and date, which stay the same when it is moved
 
 
 class Arrival(NamedTuple):
@@ -29,11 +36,13 @@ class Arrival(NamedTuple):
     Attributes
     ----------
     order : int
-        Rises with the moment at which its first file appeared.
+        The visit's number, given when its first file appeared.
     posix_time : float
         When its last file changed.
+    was_missed : bool
+        Whether it came while nobody was watching.
     identity : Marks
-        Of its name and content together. It is empty if it could not even be looked at.
+        A checksum of its name and content together. It is empty if the capture could not be examined.
     """
 
     capture: Path
@@ -50,18 +59,18 @@ class Arrival(NamedTuple):
 
 @dataclass
 class _Change:
-    """When a file was last seen to change, its stamp then, and the last look at its capture."""
+    """A pending file: when it last changed, its stamp then, and its capture's digest when that was last examined."""
 
     order: int
     time: float
     stamp: Stamp
     was_missed: bool = False
     digest: str | None = None
-    looked: float = float("-inf")
+    examined: float = float("-inf")
 
 
 class Arrivals:
-    """Each capture comes out once. The pool does all the reading."""
+    """Groups changed files into captures, and yields each capture once, when it is whole. The pool does the reading."""
 
     def __init__(
         self,
@@ -75,7 +84,7 @@ class Arrivals:
         self.folder, self._pool, self._clock = folder, pool, clock
         self._examine = partial(examine, top=top, fmr=fmr)
         self._pending: dict[Path, _Change] = {}
-        self._reported: dict[Path, Look] = {}
+        self._reported: dict[Path, Progress] = {}
         self._old: set[Stamp] = set()  # of the files that were there at the start, or have been dealt with
         self._newest = 0
 
@@ -84,23 +93,23 @@ class Arrivals:
         return any(map(self._may_be_a_visitor, list(self._pending)))
 
     def start(self, since: float | None, until: float) -> list[Path]:
-        """Take stock, and return the old files. What came between these times of day was missed."""
+        """Return the old files that are already there. Those that came between these two times count as missed."""
         old: list[Path] = []
         missed: list[Path] = []
-        news: list[Path] = []
+        new: list[Path] = []
         for file, status in _files_under(self.folder):
             came = max(status.st_ctime, min(status.st_mtime, until))
             if came <= (until if since is None else since) or _stamp(status) in self._old:
                 self._old.add(_stamp(status))
                 old.append(file)
             else:
-                (missed if came <= until else news).append(file)
+                (missed if came <= until else new).append(file)
         self.notice(missed, were_missed=True)
-        self.notice(news)
+        self.notice(new)
         return old
 
     def notice(self, paths: Iterable[Path], *, were_missed: bool = False) -> None:
-        """Of files that changed, and of folders that appeared with their files."""
+        """Take note of files that changed, and of folders that appeared with their files."""
         found = [pair for path in paths for pair in _files_under(path)]
         for file, status in sorted(found, key=lambda pair: pair[1].st_ctime_ns):
             known, stamp = self._pending.get(file), _stamp(status)
@@ -125,9 +134,8 @@ class Arrivals:
                 if (answered := self._answer_if_whole(capture, files)) is None:
                     continue
                 visit, digest = answered
-                identity = Marks(
-                    [hashlib.sha256(bytes(capture.absolute()) + os.fsencode(digest)).digest()[:8]]
-                )
+                name_and_content = bytes(capture.absolute()) + os.fsencode(digest)
+                identity = Marks([hashlib.sha256(name_and_content).digest()[:8]])
             except HsfaceError as error:
                 if error.problem.code == "stopping":  # the next start finds it again
                     return
@@ -137,35 +145,32 @@ class Arrivals:
             yield Arrival(capture, visit, order, posix_time, was_missed, identity)
 
     def latest_order(self) -> int:
-        """Of the latest thing that could be a visitor, whether it is ready or not."""
+        """The `order` of the latest capture that could be a visitor, whether it is ready or not."""
         pending = [change.order for file, change in self._pending.items() if self._may_be_a_visitor(file)]
         return max([self._newest, *pending])
 
     def _may_be_a_visitor(self, file: Path) -> bool:
-        """By its name alone, so that it is known at once. A draft counts, and a capture's own preview does not."""
-        if is_clutter(file.parent.relative_to(self.folder)) or file.name == ".DS_Store":
+        """Judged by name alone, so that it is known at once. A temporary file counts, and a preview does not."""
+        is_hidden = is_clutter(file.parent.relative_to(self.folder)) or file.name == ".DS_Store"
+        if is_hidden or is_document(file) or is_reference(file):
             return False
-        if (
-            is_document(file)
-            or is_reference(file)
-            or (suffix(file) in PHOTO_SUFFIXES and has_preview_word(file))
-        ):
-            return False
+        if suffix(file) not in PHOTO_SUFFIXES:
+            return True
         last = next(reversed(self._reported), None)
-        is_its_preview = (
+        if (
             last
             and suffix(last) not in PHOTO_SUFFIXES
             and file.name.startswith((f"{last.stem}.", f"{last.stem}_"))
-            and suffix(file) in PHOTO_SUFFIXES
-        )
-        return not is_its_preview
+        ):
+            return False  # named after the cube that was just answered
+        return not has_preview_word(file)
 
     def _is_due(self, file: Path) -> bool:
         is_quiet = self._quiet_for(file) >= QUIET_SECONDS
-        return is_quiet and self._clock() - self._pending[file].looked >= QUIET_SECONDS
+        return is_quiet and self._clock() - self._pending[file].examined >= QUIET_SECONDS
 
     def _by_capture(self) -> dict[Path, list[Path]]:
-        """Asked anew each time: what began as one picture may be a folder of bands by now."""
+        """Group the pending files anew each time: what began as one image may be a folder of bands by now."""
         files = sorted(self._pending, key=lambda file: self._pending[file].order)
         try:
             captures = self._pool.submit(captures_of, self.folder, files).result()
@@ -180,41 +185,35 @@ class Arrivals:
         return groups
 
     def _answer_if_whole(self, capture: Path, files: list[Path]) -> tuple[Visit, str] | None:
-        """With the digest of what was answered."""
+        """The answer and the capture's digest. None if it is not ready, or is the same as when it was last answered."""
         if (quiet_seconds := min(map(self._quiet_for, files))) < QUIET_SECONDS:
             return None
-        look, visit = self._pool.submit(self._examine, capture, quiet_seconds).result()
+        progress, visit = self._pool.submit(self._examine, capture, quiet_seconds).result()
         changes = [self._pending[file] for file in files]
         # A write through a memory map changes the content and no date.
-        has_changed_unseen = all(change.digest not in (None, look.digest) for change in changes)
+        has_changed_unseen = all(change.digest not in (None, progress.digest) for change in changes)
         for change in changes:
-            change.digest, change.looked = look.digest, self._clock()
+            change.digest, change.examined = progress.digest, self._clock()
             if has_changed_unseen:
                 change.time = self._clock()
         previous = self._reported.get(capture)
-        is_repeat = previous is not None and previous.digest == look.digest
-        is_mixed = not is_repeat and self._is_partly_old(look, previous, files)
+        is_repeat = previous is not None and previous.digest == progress.digest
+        is_mixed = not is_repeat and _is_partly_old(progress, previous, files)
         needed_seconds = max(quiet_seconds, PAUSE_SECONDS if is_mixed else 0)
-        if (
-            visit is None or min(map(self._quiet_for, files)) < needed_seconds
-        ):  # it may have changed meanwhile
+        # A file may have changed while the capture was examined.
+        if visit is None or min(map(self._quiet_for, files)) < needed_seconds:
             return None
         if is_mixed:
             raise HsfaceError("only a part of it was saved, over an earlier capture", "cut_off")
         self._settle(files)
-        self._reported.pop(capture, None)
-        self._reported[capture] = look
+        self._reported.pop(capture, None)  # so that it becomes the newest
+        self._reported[capture] = progress
         if len(self._reported) > _MAX_REMEMBERED:
             del self._reported[next(iter(self._reported))]
-        return None if is_repeat else (visit, look.digest)
-
-    def _is_partly_old(self, look: Look, previous: Look | None, files: list[Path]) -> bool:
-        """It would be answered with the previous person's name."""
-        has_old_bands = bool(set(look.parts) & set(files)) and not set(look.parts) <= set(files)
-        return has_old_bands or bool(previous and set(previous.ends) & set(look.ends))
+        return None if is_repeat else (visit, progress.digest)
 
     def _quiet_for(self, file: Path) -> float:
-        """In seconds. It looks for itself, since changes are not noticed while a capture is being looked at."""
+        """Seconds since the file changed. It asks the disk, since no change is noticed while a capture is examined."""
         try:
             change, stamp = self._pending[file], _stamp(file.stat())
         except (KeyError, OSError):
@@ -226,6 +225,13 @@ class Arrivals:
 
     def _settle(self, files: list[Path]) -> None:
         self._old |= {change.stamp for file in files if (change := self._pending.pop(file, None))}
+
+
+def _is_partly_old(progress: Progress, previous: Progress | None, changed: list[Path]) -> bool:
+    """Whether an earlier capture is only half overwritten. It would be answered with the earlier person's name."""
+    bands = set(progress.band_files)
+    has_old_bands = bool(bands & set(changed)) and not bands <= set(changed)
+    return has_old_bands or bool(previous and set(previous.last_rows) & set(progress.last_rows))
 
 
 def _files_under(path: Path) -> Iterator[tuple[Path, os.stat_result]]:

@@ -9,7 +9,6 @@ from fastapi import Depends, Request
 
 from hsface.errors import HsfaceError
 from hsface.gallery import Gallery
-from hsface.gallery.journal import Journal
 from hsface.gallery.names import clean_name
 from hsface.pipeline.pool import Pool
 from hsface.station.limits import Refusal
@@ -28,17 +27,18 @@ class Sample:
 
 @dataclass
 class Service:
+    """A running station. `fmr` is its false match rate, or None for the gallery's own."""
+
     gallery: Gallery
     pool: Pool
     receiver: UploadReceiver
-    journal: Journal
     live: Live | None = None
     samples: Sequence[Sample] = ()
     fmr: float | None = None
     has_had_a_gallery: bool = False
 
-    # Until the first enrolment there is no file, which for a station is just an empty gallery.
     def people(self) -> dict[str, int]:
+        """Until the first enrolment there is no file, which a station takes as an empty gallery."""
         if not self.gallery.path.exists():
             return {}
         self.has_had_a_gallery = True
@@ -48,14 +48,11 @@ class Service:
         """Why the station cannot answer, if it cannot."""
         try:
             if self.people():
-                _ = self.gallery.method
+                _ = self.gallery.method  # raises if it cannot be loaded
         except HsfaceError as error:
             return error.problem.cause
-        return (
-            "the gallery's file is gone"
-            if self.has_had_a_gallery and not self.gallery.path.exists()
-            else None
-        )
+        is_gone = self.has_had_a_gallery and not self.gallery.path.exists()
+        return "the gallery's file is gone" if is_gone else None
 
     def enrolled_name(self, name: str) -> str:
         if (name := clean_name(name)) not in self.people():

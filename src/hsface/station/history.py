@@ -7,11 +7,11 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 
 from hsface.files import as_text, csv_bytes
-from hsface.gallery.log_lines import NAME_FIELDS, Line
+from hsface.gallery.log_lines import Line, people_of
 from hsface.gallery.names import is_found_by, sort_key
 from hsface.station.context import Current, Service
 from hsface.station.limits import Refusal
-from hsface.station.tasks import valid_text
+from hsface.station.replies import valid_text
 
 router = APIRouter(prefix="/api", tags=["history"])
 
@@ -24,9 +24,7 @@ _MAX_SHOWN = 1000
 def history(service: Current, day: Day = None, person: str = "") -> dict[str, Any]:
     """The log by day and person: its `total`, who was `recognised`, and the newest 1,000 `lines`."""
     lines = list(_lines(service, _as_date(day), person))
-    matches = [
-        line for line in lines if line["status"] == "match" and line["event"] in ("identify", "verify")
-    ]
+    matches = [line for line in lines if line["status"] == "match" and line["event"] != "post_failed"]
     recognised = sorted({line["name"] for line in matches} - {""}, key=sort_key)
     return {"day": _as_date(day), "total": len(lines), "recognised": recognised, "lines": lines[:_MAX_SHOWN]}
 
@@ -44,14 +42,13 @@ def _as_date(day: Day) -> date | None:
 
 
 def _lines(service: Service, day: date | None, person: str) -> Iterator[dict[str, str]]:
-    if service.journal.path is None:
+    if service.gallery.journal.path is None:
         raise Refusal(404, "the station was started without a log, so it has no history")
-    for line, renamed in service.journal.lines():
+    for line, renamed in service.gallery.journal.lines():
         time = datetime.fromisoformat(line["time"]).astimezone()
         if day not in (None, time.date()):
             continue
-        then = {field: str(line[field]) for field in NAME_FIELDS if line.get(field)}
-        today = {field: renamed.get(name, name) for field, name in then.items()}
+        then, today = people_of(line, {}), people_of(line, renamed)
         if not person or any(is_found_by(person, name) for name in (*then.values(), *today.values())):
             names = then if line.get("to") else today  # a change of name is shown as it was made
             shown = line | names | {"time": time.isoformat(), "detail": _detail(line | names)}

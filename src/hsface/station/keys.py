@@ -11,7 +11,7 @@ from hsface.decision.answer import now
 from hsface.drafts import locked
 from hsface.errors import HsfaceError
 from hsface.files import write_atomically
-from hsface.gallery.backup import keys_of
+from hsface.gallery.sidecars import keys_file
 
 KeyRole = Literal["admin", "door"]
 
@@ -25,10 +25,10 @@ class NamedKey:
 
 
 class KeyFile:
-    """It is read for each request, so a key that is removed stops working at once."""
+    """The file is read for each request, so a key that is removed stops working at once."""
 
     def __init__(self, gallery: Path) -> None:
-        self.path = keys_of(gallery)
+        self.path = keys_file(gallery)
 
     def read(self) -> list[NamedKey]:
         try:
@@ -39,9 +39,8 @@ class KeyFile:
             raise HsfaceError(f"it cannot be read as a file of keys ({error})", path=self.path) from error
 
     def find(self, key: str) -> NamedKey | None:
-        return next(
-            (known for known in self.read() if secrets.compare_digest(known.sha256, _hash(key))), None
-        )
+        hashed = _hash(key)
+        return next((known for known in self.read() if secrets.compare_digest(known.sha256, hashed)), None)
 
     def add(self, name: str, role: KeyRole) -> str:
         """Returns the key, which cannot be shown again."""

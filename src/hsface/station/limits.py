@@ -1,4 +1,4 @@
-"""What the service takes, and how it says no."""
+"""The station's limits on uploads, and the error that turns a request away."""
 
 from dataclasses import dataclass
 

@@ -6,41 +6,48 @@ import threading
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any, Self
 
 from hsface.decision.answer import now
 from hsface.errors import HsfaceError
 from hsface.gallery.journal import Journal
 from hsface.gallery.visits import Visit
-from hsface.station import tasks
+from hsface.station.replies import Record, limited, valid_text, with_text
 from hsface.station.sources import CameraSource, VisitSource
 from hsface.station.views import as_data_uri
 from hsface.station.webhook import Webhook
 
 _log = logging.getLogger(__name__)
-_KEPT = 12
-_STAGE_SECONDS = 60  # an old match must not seem to be about whoever stands there now
+_KEPT = 12  # answers
+_PRESENT_SECONDS = 60  # an old match must not seem to be about whoever stands there now
 _RETRY_SECONDS = 2
 
 
 @dataclass
 class _Answered:
     when: float
-    shown: tasks.Record
+    shown: Record
 
 
 @dataclass
 class _Watched:
-    """What one source last said: why it is blind, whose visit is in view, and whether an answer is to come."""
+    """The state of one source: why it is blind, which visit is in view, and whether an answer is to come."""
 
     problem: str | None = "it is starting"
     in_view: int | None = None
     is_arriving: bool = False
 
+    def set_problem(self, problem: str | None) -> None:
+        if problem and problem != self.problem:
+            _log.warning("%s", problem)
+        self.problem = problem
+
+    def set_view(self, number: int | None, is_arriving: bool) -> None:
+        self.in_view, self.is_arriving = number, is_arriving
+
 
 class Live:
-    """Follows each source in a thread of its own while it is entered, so that uploads never wait for one."""
+    """A context manager that follows each source in a thread of its own, so that uploads never wait for one."""
 
     def __init__(
         self, sources: Sequence[VisitSource], journal: Journal, webhook: Webhook | None = None
@@ -77,9 +84,9 @@ class Live:
             answered, version = self._answered[::-1], f"{self._run_id}-{self._n_changes}"
         in_view = max((one.in_view or 0 for one in self._watched.values()), default=0)
         own = next((one for one in answered if one.shown["number"] == in_view), None)
-        is_present = own and not own.shown["late"] and time.monotonic() - own.when < _STAGE_SECONDS
+        is_present = own and not own.shown["late"] and time.monotonic() - own.when < _PRESENT_SECONDS
         return {
-            "folder": self.source,
+            "source": self.source,
             "problem": self.problem,
             "webhook_problem": self._webhook and self._webhook.problem,
             "time": now(),
@@ -90,29 +97,24 @@ class Live:
         }
 
     def _follow(self, source: VisitSource) -> None:
-        """A share that drops out, or a gallery that is empty for now, is tried again."""
+        """After a failure it tries again, since a network share may come back and an empty gallery may be filled."""
         watched = self._watched[source.label]
-        say = partial(_say, watched)
-
-        def on_view(number: int | None, is_arriving: bool) -> None:
-            watched.in_view, watched.is_arriving = number, is_arriving
-
         is_video = isinstance(source, CameraSource) and source.feed.is_video
         while not self._stop.is_set():
             try:
-                for visit in source.visits(say, on_view, self._stop):
+                for visit in source.visits(watched.set_problem, watched.set_view, self._stop):
                     self._add(visit)
                 if not self._stop.is_set():
-                    say(f"{source.label}: the video has ended")
+                    watched.set_problem(f"{source.label}: the video has ended")
                 return
             except HsfaceError as error:
-                say(str(error))
+                watched.set_problem(str(error))
                 if is_video and error.problem.path == source.label:  # it would only be played again
                     return
             except Exception as error:  # a door must not go blind in silence
-                say(f"{source.label}: unexpected failure: {type(error).__name__}: {error}")
+                watched.set_problem(f"{source.label}: unexpected failure: {type(error).__name__}: {error}")
             finally:
-                on_view(None, False)
+                watched.set_view(None, False)
             self._stop.wait(_RETRY_SECONDS)
 
     def _add(self, visit: Visit) -> None:
@@ -120,7 +122,7 @@ class Live:
         if self._webhook and not answer["late"]:
             self._webhook.post(answer)
         picture = visit.portrait and as_data_uri(visit.portrait)
-        shown = tasks.with_text(tasks.valid_text, answer) | {"number": visit.number, "picture": picture}
+        shown = with_text(valid_text, answer) | {"number": visit.number, "picture": picture}
         with self._lock:
             self._answered.append(_Answered(time.monotonic(), shown))
             self._answered = sorted(self._answered, key=lambda one: one.shown["number"])[-_KEPT:]
@@ -128,22 +130,14 @@ class Live:
         self._journal.record("identify", **answer, by="watch")
 
     def _forget_all_but(self, enrolled: Collection[str]) -> None:
-        """A match of someone who is gone is dropped. Any other answer stays, without their name."""
+        """A match of someone who is no longer enrolled is dropped. Any other answer stays, without their name."""
         for one in list(self._answered):
             answer = one.shown
             candidates = [candidate for candidate in answer["candidates"] if candidate["name"] in enrolled]
             if answer["name"] is not None and answer["name"] not in enrolled:
                 self._answered.remove(one)
             elif len(candidates) < len(answer["candidates"]):
-                one.shown = (
-                    answer | tasks.limited(answer) | {"candidates": candidates, "unmet": answer["unmet"]}
-                )
+                one.shown = answer | limited(answer) | {"candidates": candidates, "unmet": answer["unmet"]}
             else:
                 continue
             self._n_changes += 1
-
-
-def _say(watched: _Watched, problem: str | None) -> None:
-    if problem and problem != watched.problem:
-        _log.warning("%s", problem)
-    watched.problem = problem

@@ -1,4 +1,4 @@
-"""The station's use of the pool: each process holds the gallery, warmed up."""
+"""The station's worker processes, each of which holds the gallery, ready to answer."""
 
 import os
 import traceback
@@ -29,6 +29,7 @@ class GalleryPool(Pool):
 
 
 def _contained(task: Callable[..., Result], *arguments: Any, **keywords: Any) -> Result:
+    """Turns an unexpected exception into a WorkerError, which is reported for the one capture."""
     try:
         return task(*arguments, **keywords)
     except HsfaceError:
@@ -42,7 +43,8 @@ def _contained(task: Callable[..., Result], *arguments: Any, **keywords: Any) ->
 def _warmed_up(gallery: Gallery) -> Gallery:
     """Load the networks and fit the matcher, so that the first answer is as quick as the rest."""
     drawing = LoadedCapture("", Cube(sketches(1)[0]))
-    for use in (gallery.identify, gallery.face_of):  # the first does nothing while the gallery is empty
-        with suppress(HsfaceError):
-            _contained(use, drawing)
+    with suppress(HsfaceError):
+        _contained(gallery.identify, drawing)
+    with suppress(HsfaceError):  # an empty gallery identifies nothing, but will need the detector
+        _contained(drawing.face, gallery.setup.method.face)
     return gallery

@@ -1,10 +1,10 @@
 """The routes that take captures: identify, verify and enrol."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
@@ -18,8 +18,8 @@ from hsface.io.names import is_clutter
 from hsface.station import tasks
 from hsface.station.context import Current, Service
 from hsface.station.limits import Refusal
+from hsface.station.replies import Record, limited, with_text
 from hsface.station.schemas import EnrolForm, IdentifyForm, ProbeForm, UploadForm, VerifyForm
-from hsface.station.tasks import Record
 from hsface.station.uploads import Upload
 
 Form = TypeVar("Form", bound=ProbeForm)
@@ -31,29 +31,25 @@ router = APIRouter(prefix="/api", tags=["captures"])
 async def identify(request: Request, service: Current) -> JSONResponse:
     """Who each capture shows, in the fields of `hsface identify`."""
     async with service.receiver.receive(request) as upload:
-        form = _for_role(request, IdentifyForm.of(upload.fields))
+        form = _probe_form(IdentifyForm, request, service, upload)
         if not service.gallery.path.exists():
             raise Refusal(409, "nobody is enrolled: enrol someone first")
-        answers = await _each_capture(request, service, upload, tasks.identify, form, "identify")
-    return _reply(request, answers)
+        return await _reply(request, service, _results(service, upload, tasks.identify, form), "identify")
 
 
 @router.post("/verify", response_model=list[Identification], openapi_extra=VerifyForm.openapi())
 async def verify(request: Request, service: Current) -> JSONResponse:
     """Whether each capture shows this person: its status is `match` if so."""
     async with service.receiver.receive(request) as upload:
-        form = _for_role(request, VerifyForm.of(upload.fields))
-        task: Callable[..., Record] = tasks.verify
+        form, task = _probe_form(VerifyForm, request, service, upload), tasks.verify
         try:
             await run_in_threadpool(service.enrolled_name, form.name)
         except Refusal:
             if request.state.role == "full" or not service.gallery.path.exists():
                 raise
             task = tasks.verify_nobody  # a 404 would tell this key who is enrolled
-        answers = await _each_capture(
-            request, service, upload, task, form, "verify", claim=normalised(form.name)
-        )
-    return _reply(request, answers)
+        answers = _results(service, upload, task, form)
+        return await _reply(request, service, answers, "verify", claim=normalised(form.name))
 
 
 @router.post("/enroll", response_model=list[Enrolment], openapi_extra=EnrolForm.openapi())
@@ -64,61 +60,66 @@ async def enroll(request: Request, service: Current) -> JSONResponse:
         form.name = clean_name(form.name)
         if form.consent is False:
             raise Refusal(400, "a person who has not consented cannot be enrolled")
-        event = None if form.dry_run else "enroll"
-        results = await _each_capture(
-            request, service, upload, tasks.enrol, form, event, consent=form.consent
+        results = _results(service, upload, tasks.enrol, form)
+        return await _reply(
+            request, service, results, None if form.dry_run else "enroll", consent=form.consent
         )
-    return JSONResponse(results)
 
 
-async def _each_capture(
-    request: Request,
-    service: Service,
-    upload: Upload,
-    task: Callable[..., Record],
-    form: UploadForm,
-    event: str | None,
-    **logged: Any,
-) -> list[Record]:
-    """One task for each capture, so that each has its own time limit and other requests get their turn."""
-    results = []
+def _probe_form(kind: type[Form], request: Request, service: Service, upload: Upload) -> Form:
+    """The form, with the station's false match rate if it names none."""
+    form = kind.of(upload.fields)
+    if request.state.role != "full" and (form.view or form.fmr is not None):
+        raise Refusal(403, "this key can neither see images nor choose the false-match rate")
+    form.fmr = form.fmr or service.fmr
+    return form
 
-    def add(result: Record) -> None:
-        results.append(result := tasks.with_text(upload.as_sent, result))
+
+async def _reply(
+    request: Request, service: Service, results: AsyncIterator[Record], event: str | None, **logged: object
+) -> JSONResponse:
+    """Log each result as it comes, and start no further capture once the client has gone."""
+    sent = []
+    while not await request.is_disconnected() and (result := await anext(results, None)):
         if event:
             fields = {key: value for key, value in result.items() if key != "view"}
-            service.journal.record(event, **fields, **logged, by=request.state.by)
+            service.gallery.journal.record(event, **fields, **logged, by=request.state.by)
+        sent.append(result if request.state.role == "full" else limited(result))
+    return JSONResponse(sent)
 
+
+async def _results(
+    service: Service, upload: Upload, task: Callable[..., Record], form: UploadForm
+) -> AsyncIterator[Record]:
+    """Each capture is a task of its own, so that it has its own time limit and other requests get their turn."""
     captures, problems = await _captures_in(service, upload, form)
     people = _people_by_folder(upload, captures)
-    for capture in captures:
-        if await request.is_disconnected():
-            break
-        try:
-            result = await asyncio.wrap_future(service.pool.submit(task, capture.path, form, service.fmr))
-        except WorkerError as error:
-            result = _failure(form, str(capture.path), error)
+
+    def as_sent(path: Path, result: Record) -> Record:
         if form.view:
-            whose = tasks.with_text(upload.as_sent, people.get(capture.path, {}))
-            result["view"] = result.get("view", {}) | {"files": upload.indices_of(capture.path)} | whose
+            whose = with_text(upload.as_sent, people.get(path, {}))
+            result["view"] = result.get("view", {}) | {"files": upload.indices_of(path)} | whose
+        return with_text(upload.as_sent, result)
+
+    for path in (capture.path for capture in captures):
+        try:
+            result = await asyncio.wrap_future(service.pool.submit(task, path, form))
+        except WorkerError as error:
+            result = _failure(form, path, error)
         if people and isinstance(form, EnrolForm) and not form.dry_run:
             result["warnings"].append(
-                f"{capture.path}: the upload has a folder for each of several people, but one name"
+                f"{path}: the upload has a folder for each of several people, but one name"
             )
-        add(result)
+        yield as_sent(path, result)
     for problem in problems:
         path = Path(problem.path or upload.folder)
-        view = {"view": {"files": upload.indices_of(path)}} if form.view else {}
-        add(_failure(form, str(path), HsfaceError(problem)) | view)
-    return results
+        yield as_sent(path, _failure(form, path, HsfaceError(problem)))
 
 
 def _people_by_folder(upload: Upload, captures: list[Capture]) -> dict[Path, Record]:
     """Each capture's `person`, or its `doubt`, if the upload may have a folder for each of several people."""
-    named = {one.person for one in captures if upload.is_own_name(one.person)}
-    if len(named) < 2 and not (
-        named and any(one.doubt and upload.is_own_name(one.person) for one in captures)
-    ):
+    named = [one for one in captures if upload.is_senders_name(one.person)]
+    if len({one.person for one in named}) < 2 and not any(one.doubt for one in named):
         return {}
     return {
         one.path: {"doubt": one.doubt.record | {"folder": str(one.path.parent)}}
@@ -131,29 +132,20 @@ def _people_by_folder(upload: Upload, captures: list[Capture]) -> dict[Path, Rec
 async def _captures_in(
     service: Service, upload: Upload, form: UploadForm
 ) -> tuple[list[Capture], list[Problem]]:
-    is_plain = not any(is_clutter(file.parent.relative_to(upload.folder)) for file in upload.files)
-    if is_plain and len(upload.files) == 1:
-        return [Capture(upload.files[0], "")], []
-    headers = [file for file in upload.files if file.suffix.lower() == ".hdr"]
-    if is_plain and len(headers) == 1 and len(upload.files) == len(upload.indices_of(headers[0])) == 2:
-        return [Capture(headers[0], "")], []  # the commonest upload, which so saves a round trip to a worker
+    """The commonest uploads, one file or a header with its data, need no scan and so no round trip to a worker."""
+    if not any(is_clutter(file.parent.relative_to(upload.folder)) for file in upload.files):
+        headers = [file for file in upload.files if file.suffix.lower() == ".hdr"]
+        if len(upload.files) == 1:
+            return [Capture(upload.files[0], "")], []
+        if len(headers) == 1 and len(upload.files) == len(upload.indices_of(headers[0])) == 2:
+            return [Capture(headers[0], "")], []
     try:
         return await asyncio.wrap_future(service.pool.submit(tasks.find_captures, upload.chosen_folder, form))
     except WorkerError as error:
         return [], [error.problem]
 
 
-def _failure(form: UploadForm, path: str, error: HsfaceError) -> Record:
+def _failure(form: UploadForm, path: Path, error: HsfaceError) -> Record:
     if isinstance(form, EnrolForm):
-        return asdict(Enrolment.of_failure(path, form.name, error))
-    return asdict(Identification.of_failure(path, error))
-
-
-def _for_role(request: Request, form: Form) -> Form:
-    if request.state.role != "full" and (form.view or form.fmr is not None):
-        raise Refusal(403, "this key can neither see pictures nor choose the false-match rate")
-    return form
-
-
-def _reply(request: Request, answers: list[Record]) -> JSONResponse:
-    return JSONResponse(answers if request.state.role == "full" else list(map(tasks.limited, answers)))
+        return asdict(Enrolment.of_failure(str(path), form.name, error))
+    return asdict(Identification.of_failure(str(path), error))

@@ -17,15 +17,13 @@ class Fields(BaseModel):
 
 class UploadForm(Fields):
     face: FaceChoice | None = Field(
-        None, description="Which of several faces; a number counts from the left."
+        None, description="Which of several faces. A number counts from the left."
     )
     folders: Literal["bands", "photos", "frames"] | None = Field(
         None, description="What numbered images are."
     )
     variable: str | None = Field(None, description="The array to take from a file with several.")
-    view: bool = Field(
-        False, description="Add pictures and spectra of each capture, for a person to look at."
-    )
+    view: bool = Field(False, description="Add images and spectra of each capture, to be looked at.")
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:
@@ -69,7 +67,7 @@ class EnrolForm(UploadForm):
 
 
 class Change(Fields):
-    """With these, a page that is out of date changes nothing."""
+    """Optional preconditions, with which a page that is out of date changes nothing."""
 
     expected_captures: list[int] | None = Field(None, description="Refuse unless the person has just these.")
     to_is_enrolled: bool | None = Field(

@@ -1,4 +1,4 @@
-"""Which pixels have had an answer, so that they never open a door again, even after a restart."""
+"""A memory of the pixels that have been answered, so that a replay never opens a door, even after a restart."""
 
 import logging
 import sqlite3
@@ -18,7 +18,7 @@ CREATE TABLE IF NOT EXISTS folders (path BLOB PRIMARY KEY, answered_until REAL N
 
 
 class Seen:
-    """Checksums alone, with no name and no picture. Without a `path` they last for this run only."""
+    """Holds only checksums, with no name and no image. Without a `path`, they last for this run only."""
 
     def __init__(self, path: Path | None = None) -> None:
         self._path, self._lock = path, threading.Lock()
@@ -30,7 +30,7 @@ class Seen:
             self._go_on_in_memory(error)
 
     def has(self, marks: Marks) -> bool:
-        """Most of them suffice, since an edit may have changed a part of the picture."""
+        """True if most of the marks are known, since an edit may have changed a part of the image."""
         query = f"SELECT count(*) FROM marks WHERE mark IN ({','.join('?' * len(marks))})"
         return 2 * self._run(query, [tuple(marks)])[0][0] > len(marks)
 
@@ -58,9 +58,7 @@ class Seen:
                 return attempt()
 
     def _go_on_in_memory(self, error: Exception) -> None:
-        cause = (
-            f"it cannot be used ({error}), so a capture from before a restart would be taken for a new one"
-        )
+        cause = f"it cannot be used ({error}), so a capture from before a restart would pass for a new one"
         _log.warning("%s", Problem(cause, "cannot_remember", self._path))
         self._db = _connect(":memory:")
 

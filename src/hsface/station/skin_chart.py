@@ -36,7 +36,7 @@ def skin_chart(
 
 
 def _departure(log_ratio: np.ndarray, of: str, base: str) -> dict[str, Any]:
-    """In %, without the level and the slope, which light and complexion change."""
+    """The difference in per cent, after removing its level and slope, which depend on light and complexion."""
     position, log_ratio = np.linspace(-1, 1, len(log_ratio)), np.nan_to_num(log_ratio)
     rest = log_ratio - np.polyval(np.polyfit(position, log_ratio, 1), position)
     return {"percent": (100 * np.expm1(np.minimum(rest, 3))).round(1).tolist(), "of": of, "from": base}

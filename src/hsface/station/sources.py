@@ -17,13 +17,13 @@ from hsface.pipeline.camera import OnSight
 from hsface.pipeline.frames import Pause, TimedFrame
 from hsface.pipeline.pool import Pool
 from hsface.station.arrivals import Arrival, Arrivals
-from hsface.station.looking import file_mark
+from hsface.station.examining import file_mark
 from hsface.station.seen import Seen
 from hsface.station.watcher import changed_paths
 
 _log = logging.getLogger(__name__)
 _LATE_SECONDS = 20  # from the end of a capture to its answer
-_NOTICING_SECONDS = 0.5  # that a change to a file may take to be noticed
+_NOTICING_SECONDS = 0.5  # a change to a file may take this long to be reported
 _CAPTURES_A_TICK = 8
 
 
@@ -60,7 +60,7 @@ class CameraSource:
         for visit in self.gallery.identify_visits(
             frames, top=self.top, fmr=self.fmr, label=self.label, on_view=on_view
         ):
-            yield _once(visit, self.seen)
+            yield _late_if_replayed(visit, self.seen)
 
 
 @dataclass
@@ -88,12 +88,14 @@ class FolderSource:
             # Before the answers go out, so that each knows whether the next capture began while it was made.
             arrivals.notice(paths)
             newest = arrivals.latest_order()
-            for arrival in filter(self._is_news, answered):
+            for arrival in filter(self._is_new, answered):
                 is_late = newest > arrival.order or arrival.was_missed or arrival.age > _LATE_SECONDS
                 answer = replace(arrival.visit.answer, time=iso_time(arrival.posix_time), late=is_late)
                 present = arrival.order
-                yield _once(arrival.visit._replace(answer=answer, number=arrival.order), self.seen)
-            if present != newest:  # for good, even if what began comes to nothing
+                yield _late_if_replayed(
+                    arrival.visit._replace(answer=answer, number=arrival.order), self.seen
+                )
+            if present != newest:  # the visit is over, even if the new file turns out to be no capture
                 present = None
             is_busy = arrivals.is_busy
             on_view(present, is_busy)
@@ -105,12 +107,10 @@ class FolderSource:
     def _take_stock(self, arrivals: Arrivals, started: float) -> None:
         since = self.seen.answered_until(self.folder)
         old_files = arrivals.start(since, started)
-        if (
-            since is None
-        ):  # they were never answered, and must not pass for new when they are touched or copied
+        if since is None:  # they were never answered, and must not pass for new when touched or copied
             self.seen.add(filter(None, map(file_mark, old_files)))
 
-    def _is_news(self, arrival: Arrival) -> bool:
+    def _is_new(self, arrival: Arrival) -> bool:
         """False for a capture that has been answered under this name, or was only moved while nobody watched."""
         was_moved = arrival.was_missed and any(map(self.seen.has, arrival.visit.marks))
         was_answered = self.seen.has(arrival.identity)
@@ -118,7 +118,7 @@ class FolderSource:
         return not (was_moved or was_answered)
 
 
-def _once(visit: Visit, seen: Seen) -> Visit:
+def _late_if_replayed(visit: Visit, seen: Seen) -> Visit:
     """Pixels that were seen before are no proof that anyone is there now."""
     answer, is_repeat = visit.answer, any(map(seen.has, visit.marks))
     if answer.status != "error":

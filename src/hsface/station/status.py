@@ -8,7 +8,7 @@ from fastapi.responses import FileResponse
 
 from hsface.station.context import Current
 from hsface.station.limits import Refusal
-from hsface.station.tasks import limited
+from hsface.station.replies import limited
 
 router = APIRouter(prefix="/api", tags=["station"])
 
@@ -39,7 +39,7 @@ def station(request: Request, service: Current) -> dict[str, Any]:
         "people": len(service.people()),
         "watching": service.live and service.live.source,
         "fell_back": bool(service.people()) and bool(service.gallery.description["fell_back"]),
-        "logging": service.journal.path is not None,
+        "logging": service.gallery.journal.path is not None,
         "samples": [
             {"label": sample.label, "picture": sample.picture, "files": [file.name for file in sample.files]}
             for sample in service.samples
@@ -61,9 +61,8 @@ def live(request: Request, service: Current, version: str | None = None) -> dict
         report |= {"problem": trouble, "present": None}
     if request.state.role == "full":
         return report
-    own = ("number", "picture")
     answers = report["answers"] and [
-        limited(one) | {key: one[key] for key in own} for one in report["answers"]
+        limited(one) | {"number": one["number"], "picture": one["picture"]} for one in report["answers"]
     ]
     return report | {"answers": answers}
 

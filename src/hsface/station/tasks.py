@@ -1,143 +1,103 @@
-"""What a worker process does for a request. Each task takes one capture, and returns JSON's types."""
+"""What a worker process does for an upload. Each task takes one capture, and returns JSON's types."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from hsface.errors import Problem, ReadError
 from hsface.gallery import Gallery, Identification
 from hsface.io import Capture
 from hsface.pipeline.loaded import LoadedCapture
-from hsface.station import likeness
+from hsface.station.comparing import encoded_template
+from hsface.station.replies import Record
 from hsface.station.schemas import EnrolForm, IdentifyForm, UploadForm, VerifyForm
-from hsface.station.views import view_of
-
-Record = dict[str, Any]
-
-# Scores are held back too: they would let a caller tune a forgery.
-_SHOWN_TO_LIMITED_KEY = (
-    "path",
-    "status",
-    "name",
-    "error",
-    "problem",
-    "quality",
-    "skin",
-    "frames",
-    "time",
-    "late",
-)
-
-
-def limited(answer: Record) -> Record:
-    """The same fields, with all that tells of the enrolled people left empty."""
-    reason = answer["reason"] if answer["error"] else "it is a match" if answer["name"] else "it is no match"
-    return asdict(Identification("", "", reason=reason)) | {key: answer[key] for key in _SHOWN_TO_LIMITED_KEY}
-
-
-def valid_text(text: str) -> str:
-    """A file's name need not be valid text, and a reply must be."""
-    return text.encode(errors="backslashreplace").decode()
-
-
-def with_text(change: Callable[[str], str], value: Any) -> Any:
-    """A record with all its text changed, but for the pictures."""
-    if isinstance(value, dict):
-        return {key: item if key == "view" else with_text(change, item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [with_text(change, item) for item in value]
-    return change(value) if isinstance(value, str) else value
+from hsface.station.views import best_frame, view_of
 
 
 def find_captures(gallery: Gallery, folder: Path, form: UploadForm) -> tuple[list[Capture], list[Problem]]:
     """The captures of an upload, and a problem for each file that could not be taken.
 
-    Only ever the folder is scanned: a file on its own could be a manifest, which names other files.
+    Only the folder is ever scanned. A file on its own could be a manifest, which names other files.
     """
     try:
-        dataset = _chosen(gallery, form).reader.scan(folder)
+        dataset = gallery.with_choices(form.face, form.folders, form.variable).reader.scan(folder)
     except ReadError as error:
         return [], [error.problem]
-    skipped = [problem for problem in dataset.problems if problem.code == "skipped"]
-    return dataset.captures, skipped
+    return dataset.captures, [problem for problem in dataset.problems if problem.code == "skipped"]
 
 
-def identify(gallery: Gallery, capture: Path, form: IdentifyForm, fmr: float | None) -> Record:
-    gallery = _chosen(gallery, form)
-    source = _read_once(gallery, capture)
-    return _answer(gallery, source, gallery.identify(source, top=form.top, fmr=form.fmr or fmr), form)
+def identify(gallery: Gallery, capture: Path, form: IdentifyForm) -> Record:
+    gallery, source = _opened(gallery, capture, form)
+    return _with_view(gallery, source, gallery.identify(source, top=form.top, fmr=form.fmr), form)
 
 
-def verify(gallery: Gallery, capture: Path, form: VerifyForm, fmr: float | None) -> Record:
-    gallery = _chosen(gallery, form)
-    source = _read_once(gallery, capture)
-    return _answer(gallery, source, gallery.verify(form.name, source, fmr=form.fmr or fmr), form)
+def verify(gallery: Gallery, capture: Path, form: VerifyForm) -> Record:
+    gallery, source = _opened(gallery, capture, form)
+    return _with_view(gallery, source, gallery.verify(form.name, source, fmr=form.fmr), form)
 
 
-def verify_nobody(gallery: Gallery, capture: Path, form: VerifyForm, fmr: float | None) -> Record:
+def verify_nobody(gallery: Gallery, capture: Path, form: VerifyForm) -> Record:
     """The answer for a name that is not enrolled: no match, after the same checks of the capture."""
-    answer = _chosen(gallery, form).identify(capture)
+    gallery, source = _opened(gallery, capture, form)
+    answer = gallery.identify(source, fmr=form.fmr)
     if not answer.error:
         answer = replace(answer, status="unknown", name=None, reason="that name is not enrolled")
     return asdict(answer)
 
 
-def enrol(gallery: Gallery, capture: Path, form: EnrolForm, fmr: float | None) -> Record:
-    gallery = _chosen(gallery, form)
-    source = _read_once(gallery, capture)
-    # First, so that nothing can fail once the capture is stored.
-    view = _view(gallery, source) if form.view else None
-    (result,) = gallery.enroll_each(
-        [(source, form.name)],
-        force=form.force,
-        dry_run=form.dry_run,
-        record_sources=False,
-        consent=bool(form.consent),
-    )
+def enrol(gallery: Gallery, capture: Path, form: EnrolForm) -> Record:
+    gallery, source = _opened(gallery, capture, form)
+    with gallery.enroller(
+        force=form.force, dry_run=form.dry_run, record_sources=False, consent=bool(form.consent)
+    ) as enroller:
+        (extracted,) = enroller.extractor.extract(source)
+        # The view comes first, so that nothing can fail once the capture is stored.
+        view = (
+            _view(gallery, source, extracted.burst.best if extracted.burst else None) if form.view else None
+        )
+        result = enroller.enrol(extracted, form.name)
     if view is None:
         return asdict(result)
-    if form.dry_run and not result.error:
-        view["template"] = likeness.sealed_template(gallery, source)
-    return asdict(result) | {"view": view | {"warnings": [warning.record for warning in result.warnings]}}
+    view["warnings"] = [warning.record for warning in result.warnings]
+    if result.status == "ready" and gallery.setup.method.known_impostors():
+        view["template"] = encoded_template(extracted.enrolled)
+    return asdict(result) | {"view": view}
 
 
-def _chosen(gallery: Gallery, form: UploadForm) -> Gallery:
-    return gallery.with_choices(face=form.face, folders=form.folders, variable=form.variable)
+def _opened(gallery: Gallery, capture: Path, form: UploadForm) -> tuple[Gallery, Path | LoadedCapture]:
+    """The gallery with the form's choices, and the capture, read once for both its answer and its view.
 
-
-def _read_once(gallery: Gallery, capture: Path) -> Path | LoadedCapture:
-    """So that the answer and its pictures share the work. A burst is read frame by frame, and stays a path."""
-    with suppress(ReadError):  # the answer says why
-        return capture if gallery.reader.is_burst(capture) else gallery.load(capture)
-    return capture
+    A burst stays a path, since it is read frame by frame. So does an unreadable file, whose answer then says why.
+    """
+    gallery = gallery.with_choices(form.face, form.folders, form.variable)
+    with suppress(ReadError):
+        if not gallery.reader.is_burst(capture):
+            return gallery, gallery.load(capture)
+    return gallery, capture
 
 
 def _view(
-    gallery: Gallery, source: Path | LoadedCapture, failure: Record | None = None, frame: int | None = None
+    gallery: Gallery, source: Path | LoadedCapture, best: int | None, skin_failure: Record | None = None
 ) -> Record:
-    """Of a burst, that `frame` or else the best. Nothing can be shown of a file that cannot be read."""
+    """Empty for a file that cannot be read."""
     with suppress(ReadError):
-        if isinstance(source, Path) and frame is not None:
-            source = next(islice(gallery.reader.frames(source), frame, None))
-        return view_of(gallery, gallery.load(source), failure)
+        return view_of(gallery, best_frame(gallery, source, best), skin_failure)
     return {}
 
 
-def _answer(
+def _with_view(
     gallery: Gallery, source: Path | LoadedCapture, answer: Identification, form: UploadForm
 ) -> Record:
     if not form.view:
         return asdict(answer)
-    failure = answer.problem["figures"] if answer.skin == "failed" and answer.problem else None
-    view = _view(gallery, source, failure, (answer.frames or {}).get("best"))
-    names = {candidate.name for candidate in answer.candidates}
-    enrolled = [capture for capture in gallery.captures() if capture.person in names]
-    # For each candidate one capture to show: the nearest where the answer names it, and else the newest.
-    enrolled.sort(key=lambda capture: capture.id == answer.capture)
-    portraits = {capture.person: capture.id for capture in enrolled}
-    view["is_photograph_among_cubes"] = view.get("bands") == [] and gallery.requires_skin
-    view["portraits"] = [portraits.get(candidate.name) for candidate in answer.candidates]
+    skin_failure = answer.problem["figures"] if answer.skin == "failed" and answer.problem else None
+    view = _view(gallery, source, (answer.frames or {}).get("best"), skin_failure)
+    fitted = gallery.fitted()
+    view["is_photograph_among_cubes"] = view.get("bands") == [] and fitted.recogniser.requires_skin
+    view["portraits"] = []
+    for (
+        candidate
+    ) in answer.candidates:  # each is shown by the capture that the answer names, or by their newest
+        own = [row.id for row in fitted.contents.by_person.get(candidate.name, ())]
+        view["portraits"].append(answer.capture if answer.capture in own else max(own, default=None))
     return asdict(answer) | {"view": view}

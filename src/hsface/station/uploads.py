@@ -58,18 +58,18 @@ class Upload:
         )
 
     def as_sent(self, text: str) -> str:
-        """With the temporary folder taken out."""
+        """The text with the temporary folder taken out of its paths."""
         return text.replace(f"{self.folder}{os.sep}", "").replace(str(self.folder), self.folder.name)
 
     @property
     def chosen_folder(self) -> Path:
-        """The one folder that was sent, or else the one that holds all that was."""
+        """The folder that was sent, if there was just one, and otherwise the upload's own."""
         tops = {file.relative_to(self.folder).parts[0] for file in self.files}
         only = self.folder / min(tops)
         return only if len(tops) == 1 and only.is_dir() and not is_clutter(Path(only.name)) else self.folder
 
-    def is_own_name(self, person: str) -> bool:
-        """Whether a folder's name is the sender's, and not one that was made here."""
+    def is_senders_name(self, person: str) -> bool:
+        """Whether a folder's name came from the sender, and was not made up here."""
         return person != self.folder.name and not re.fullmatch(r"\(\d+\)", person)
 
     def indices_of(self, capture: Path) -> list[int]:
@@ -148,7 +148,7 @@ class Upload:
 
 
 class UploadReceiver:
-    """Takes uploads in, so many at a time."""
+    """Receives uploads, within the limits on their size and number."""
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
@@ -217,12 +217,10 @@ def _decoded(text: bytes | bytearray) -> str:
 
 
 def _relative_path(name: str) -> PurePosixPath:
-    """Folders are kept, since they tell bands and a camera's layout. None can lead out of the upload's own."""
+    """A file keeps its folders, which show what belongs together. It can never lead out of the upload's folder."""
     parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
     if not 0 < len(parts) <= _MAX_DEPTH or not all(map(_is_plain_name, parts)):
-        raise Refusal(
-            400, f"{name[:200]!r} cannot be a file's name here: give its plain name, or a path below"
-        )
+        raise Refusal(400, f"{name[:200]!r} cannot be a file's name here: give a name or a relative path")
     return PurePosixPath(*parts)
 
 

@@ -1,8 +1,10 @@
-"""Pictures and spectra of one capture, which the page shows beside an answer."""
+"""Images and spectra of one capture, which the page shows beside an answer."""
 
 import base64
 import math
 from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -23,14 +25,19 @@ from hsface.station.skin_chart import skin_chart
 from hsface.threads import one_thread
 
 _MAX_SLIDES = 64
-_MAX_FACES = 9  # that a choice of face can number
+_MAX_FACES = 9  # as many as --face can choose by number
 _FRAME_SIDE, _SLIDE_SIDE = 640, 360
 
 
-def view_of(
-    gallery: Gallery, capture: LoadedCapture, failure: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
-    """As much as can be shown, which is the frame alone if there is no one face.
+def best_frame(gallery: Gallery, source: Path | LoadedCapture, number: int | None) -> LoadedCapture:
+    """A capture, or a burst's best frame. If its `number` is known, the frames are not searched for faces again."""
+    if isinstance(source, Path) and number is not None:
+        source = next(islice(gallery.setup.reader.frames(source), number, None), source)
+    return gallery.load(source)
+
+
+def view_of(gallery: Gallery, capture: LoadedCapture, failure: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The frame and its bands, and the face if there is exactly one.
 
     `failure` has the figures of a failed skin check.
     """
@@ -41,7 +48,7 @@ def view_of(
         frame = render(linear_bands(repaired), cube.wavelengths)
         view |= {"frame": jpeg_data_uri(frame, _FRAME_SIDE), "bands": _slides(repaired)}
         try:
-            view |= _face_part(gallery, gallery.face_of(capture), failure)
+            view |= _face_part(gallery, capture.face(gallery.setup.method.face), failure)
         except SeveralFacesError:
             faces = from_left(find_faces(picture_of(repaired)))[:_MAX_FACES]
             view["faces"] = [jpeg_data_uri(_cut_out(frame, face), _SLIDE_SIDE) for face in faces]
@@ -60,17 +67,17 @@ def frame_as_jpeg(cube: Cube) -> bytes:
     return _jpeg(render(linear_bands(repair(cube)), cube.wavelengths), _FRAME_SIDE)
 
 
-def jpeg_data_uri(picture: np.ndarray, longest: int) -> str:
-    return as_data_uri(_jpeg(picture, longest))
+def jpeg_data_uri(image: np.ndarray, longest: int) -> str:
+    return as_data_uri(_jpeg(image, longest))
 
 
 def as_data_uri(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
-def _jpeg(picture: np.ndarray, longest: int) -> bytes:
-    """A grey or RGB picture from 0 to 1, shrunk if a side is longer than `longest`."""
-    pixels = np.round(255 * np.clip(np.atleast_3d(picture)[..., ::-1], 0, 1)).astype(np.uint8)
+def _jpeg(image: np.ndarray, longest: int) -> bytes:
+    """A grey or RGB image with values from 0 to 1, shrunk if a side is longer than `longest`."""
+    pixels = np.round(255 * np.clip(np.atleast_3d(image)[..., ::-1], 0, 1)).astype(np.uint8)
     if (scale := longest / max(pixels.shape[:2])) < 1:
         size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
@@ -78,6 +85,7 @@ def _jpeg(picture: np.ndarray, longest: int) -> bytes:
 
 
 def _slides(cube: Cube) -> list[dict[str, Any]]:
+    """The bands for the page's slider."""
     if cube.is_photograph:
         return []
     step = math.ceil(max(cube.data.shape[:2]) / (2 * _SLIDE_SIDE))
@@ -96,12 +104,12 @@ def _slides(cube: Cube) -> list[dict[str, Any]]:
 
 
 def _face_part(gallery: Gallery, acquired: AcquiredFace, failure: Mapping[str, Any] | None) -> dict[str, Any]:
-    aligned, picture = acquired.aligned, acquired.portrait.picture / 255
+    aligned, image = acquired.aligned, acquired.portrait.picture / 255
     worn = {"mask": aligned.wears_mask, "dark glasses": aligned.wears_dark_glasses}
     return {
-        "portrait": jpeg_data_uri(picture, _SLIDE_SIDE),
+        "portrait": jpeg_data_uri(image, _SLIDE_SIDE),
         "cover": {
-            "picture": jpeg_data_uri(_hatched(picture, aligned), _FRAME_SIDE),
+            "picture": jpeg_data_uri(_hatched(image, aligned), _FRAME_SIDE),
             "visible": acquired.quality.measures["visible"],
             "worn": [name for name, is_worn in worn.items() if is_worn],
         },
@@ -109,14 +117,14 @@ def _face_part(gallery: Gallery, acquired: AcquiredFace, failure: Mapping[str, A
     }
 
 
-def _hatched(picture: np.ndarray, aligned: AlignedFace) -> np.ndarray:
-    """At twice the size, with stripes over the regions that were left out."""
-    picture = cv2.resize(picture, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-    is_covered = np.append(~aligned.visible, False)[aligned.labels].repeat(2, axis=0).repeat(2, axis=1)
-    is_stripe = np.indices(is_covered.shape).sum(axis=0) % 12 < 4
-    picture[is_covered] *= 0.55
-    picture[is_covered & is_stripe] = (1.0, 0.8, 0.25)
-    return picture
+def _hatched(portrait: np.ndarray, aligned: AlignedFace) -> np.ndarray:
+    """The portrait at twice its size, with stripes over the occluded regions."""
+    image = cv2.resize(portrait, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+    is_occluded = np.append(~aligned.visible, False)[aligned.labels].repeat(2, axis=0).repeat(2, axis=1)
+    is_stripe = np.indices(is_occluded.shape).sum(axis=0) % 12 < 4
+    image[is_occluded] *= 0.55
+    image[is_occluded & is_stripe] = (1.0, 0.8, 0.25)
+    return image
 
 
 def _cut_out(frame: np.ndarray, face: Face) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Watching a folder for captures that a camera's software is still writing."""
+"""The operating system's reports of changes in a watched folder."""
 
 import threading
 import time
@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-import watchfiles
+from watchfiles import Change, watch
 from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from hsface.errors import HsfaceError
-from hsface.station.looking import QUIET_SECONDS
+from hsface.station.examining import QUIET_SECONDS
 
 _TICK_MILLISECONDS, _STEP_MILLISECONDS = 50, 10
 
@@ -29,12 +29,12 @@ def changed_paths(folder: Path, stop: threading.Event) -> Iterator[list[Path]]:
 
 
 def _changed_paths(folder: Path, stop: threading.Event) -> Iterator[list[Path]]:
-    """The system's watch is set up anew if the folder is replaced, or if a name breaks it."""
+    """The watch is set up anew if the folder is replaced, or if a file's name breaks it. The gap is then rescanned."""
     real, missed_since = folder.resolve(), None
     while not stop.is_set():
         check_folder(folder)
         inode, last_tick = folder.stat().st_ino, None
-        batches = watchfiles.watch(
+        batches = watch(
             real,
             watch_filter=None,
             debounce=_TICK_MILLISECONDS,
@@ -44,15 +44,13 @@ def _changed_paths(folder: Path, stop: threading.Event) -> Iterator[list[Path]]:
             stop_event=stop,
             ignore_permission_denied=True,
         )
-        with suppress(WatchfilesRustInternalError), closing(batches):  # it takes only names in UTF-8
+        with suppress(WatchfilesRustInternalError), closing(batches):  # raised for a name that is not UTF-8
             for changes in batches:
                 check_folder(folder)
-                if (watchfiles.Change.deleted, str(real)) in changes or folder.stat().st_ino != inode:
+                if (Change.deleted, str(real)) in changes or folder.stat().st_ino != inode:
                     break
                 # A folder counts as modified whenever an entry is, which must not bring back its old captures.
-                names = [
-                    name for kind, name in changes if kind == watchfiles.Change.added or Path(name).is_file()
-                ]
+                names = [name for kind, name in changes if kind == Change.added or Path(name).is_file()]
                 paths = [folder / Path(name).relative_to(real) for name in names]
                 if missed_since is not None:
                     paths += _changed_since(folder, missed_since)

@@ -1,6 +1,5 @@
-"""Telling a door of each visit: once, signed, and only while it is news."""
+"""Posting each visit to a door controller: once, signed, and only while it is fresh."""
 
-import hashlib
 import hmac
 import json
 import logging
@@ -34,53 +33,41 @@ class Webhook:
         except ValueError:
             is_plain = False
         if not is_plain or self._url.username or not url.isascii():
-            raise HsfaceError(
-                "a webhook takes an http or https address, without a user name",
-                "bad_option",
-                option="webhook",
-            )
+            cause = "a webhook takes an http or https address, without a user name"
+            raise HsfaceError(cause, "bad_option", option="webhook")
         self._secret = os.environ.get(SECRET_VARIABLE, "").encode()
         self.problem: str | None = None
         if not self._secret:
-            _log.warning(
-                "%s is not set, so the webhook's receiver cannot tell its posts from forged ones",
-                SECRET_VARIABLE,
-            )
+            _log.warning("%s is not set, so the receiver cannot tell posts from forged ones", SECRET_VARIABLE)
 
     def post(self, answer: dict[str, Any]) -> None:
-        visit = {
-            "id": secrets.token_hex(8),
-            "station": self._station,
-            **{key: answer[key] for key in _FIELDS},
-        }
+        visit = {"id": secrets.token_hex(8), "station": self._station} | {key: answer[key] for key in _FIELDS}
         threading.Thread(target=self._deliver, args=[visit, time.monotonic()], daemon=True).start()
 
     def _deliver(self, visit: dict[str, Any], answered: float) -> None:
-        body, headers = json.dumps(visit).encode(), {"Content-Type": "application/json"}
-        if self._secret:
-            headers["X-Hsface-Signature"] = (
-                f"sha256={hmac.new(self._secret, body, hashlib.sha256).hexdigest()}"
-            )
-        url, problem = self._url, None
-        # No proxy and no redirect: names go to the address that the user gave, and nowhere else.
-        kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
         try:
-            with closing(kind(str(url.hostname), url.port, timeout=_FRESH_SECONDS)) as connection:
-                connection.connect()
-                if time.monotonic() - answered > _FRESH_SECONDS:
-                    raise TimeoutError("it answered too late")
-                connection.sock.settimeout(_REPLY_SECONDS)
-                connection.request(
-                    "POST", (url.path or "/") + (f"?{url.query}" if url.query else ""), body, headers
-                )
-                if (status := connection.getresponse().status) >= 300:
-                    problem = f"HTTP {status}"
+            status = self._send(json.dumps(visit).encode(), answered)
+            problem = f"HTTP {status}" if status >= 300 else None
         except (OSError, HTTPException, ValueError) as error:
             problem = str(error) or type(error).__name__
-        if problem and problem != self.problem:
-            _log.warning("a visit could not be posted to %s: %s", url.hostname, problem)
         if problem:
-            self._journal.record(
-                "post_failed", status=visit["status"], name=visit["name"], error=problem, by="watch"
-            )
+            if problem != self.problem:
+                _log.warning("a visit could not be posted to %s: %s", self._url.hostname, problem)
+            fields = {"status": visit["status"], "name": visit["name"], "error": problem}
+            self._journal.record("post_failed", **fields, by="watch")
         self.problem = problem
+
+    def _send(self, body: bytes, answered: float) -> int:
+        """Returns the HTTP status. It follows no proxy and no redirect, so names go only to the given address."""
+        url, headers = self._url, {"Content-Type": "application/json"}
+        if self._secret:
+            headers["X-Hsface-Signature"] = f"sha256={hmac.digest(self._secret, body, 'sha256').hex()}"
+        target = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
+        with closing(kind(str(url.hostname), url.port, timeout=_FRESH_SECONDS)) as connection:
+            connection.connect()
+            if time.monotonic() - answered > _FRESH_SECONDS:
+                raise TimeoutError("it answered too late")
+            connection.sock.settimeout(_REPLY_SECONDS)
+            connection.request("POST", target, body, headers)
+            return connection.getresponse().status

@@ -26,7 +26,7 @@ async function pollLive(signal) {
     if (signal.aborted) return;
     if (reply?.answers) {
       ({ version, answers } = reply);
-      fill($("live-folder"), `Watching ${reply.folder}`);
+      fill($("live-folder"), `Watching ${reply.source}`);
       fill($("live-earlier"), answers.map(liveRow));
     }
     const trouble = reply?.webhook_problem ? `The last visit could not be posted: ${reply.webhook_problem}` : "";

@@ -1,4 +1,4 @@
-"""The user's own captures, compared with a gallery in order to calibrate it."""
+"""Calibrating a gallery's thresholds on the user's own captures."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -13,12 +13,13 @@ from hsface.decision.calibration import Calibration, Stranger, calibrate, strang
 from hsface.decision.gallery_impostors import outliers
 from hsface.decision.recogniser import Recogniser
 from hsface.decision.rule import DEFAULT_FMR
-from hsface.errors import HsfaceError, Problem
-from hsface.gallery.likeness import groups_of
-from hsface.gallery.records import Row
+from hsface.errors import GalleryError, HsfaceError, Problem
+from hsface.gallery.fitted import FittedGallery
+from hsface.gallery.names import normalised
+from hsface.gallery.same_person import groups_of
 from hsface.matching.comparison import Comparison
 from hsface.matching.contract import stack
-from hsface.pipeline.extraction import Extracted, Extractor, with_copies_marked
+from hsface.pipeline.extraction import NOTHING_KNOWN, Extracted, with_copies_marked
 from hsface.pipeline.reading import Source
 from hsface.pipeline.workers import Workers
 from hsface.skin.bands import MIN_BANDS
@@ -29,7 +30,9 @@ from hsface.threads import one_thread
 
 _log = logging.getLogger(__name__)
 _SAME_FACE_RATE = 1e-4  # strict, since every stranger is compared with every other
-_MAX_NAMED = 5
+_MAX_NAMED = 5  # captures or people that one message lists
+
+Labelled = Sequence[tuple[Source, str]]  # captures, each with its person
 
 
 class Measured(NamedTuple):
@@ -38,20 +41,59 @@ class Measured(NamedTuple):
     comparison: Comparison
 
 
-def measure(
-    pairs: Sequence[tuple[Source, str]],
-    extractor: Extractor,
-    recogniser: Recogniser,
-    rows: Sequence[Row],
-    workers: Workers | None,
-) -> list[Measured]:
-    """Of (capture, person) pairs. One that cannot be used, is enrolled or is a copy is left out with a warning."""
-    seen = {row.digest: f"an enrolled capture of {row.person!r}" for row in rows}
-    probes = [one for (one,) in extractor.run([source for source, _ in pairs], workers or Workers())]
+def calibrate_on_strangers(
+    gallery: FittedGallery, strangers: Labelled, fmr: float, workers: Workers | None
+) -> Calibration:
+    recogniser, fmr = gallery.recogniser, gallery.rate(fmr)
+    if enrolled := sorted({normalised(name) for _, name in strangers} & set(recogniser.names)):
+        raise HsfaceError(f"{enrolled[0]!r} is among the strangers, and is enrolled")
+    measured = _measure(gallery, strangers, workers)
+    with one_thread():
+        _refuse_enrolled_people(recogniser, measured)
+        people = _distinct_faces(recogniser, measured, fmr)
+    scored = [Stranger(people[one.person], one.probe.occlusion, one.comparison.scores) for one in measured]
+    calibration = calibrate(scored, partial(recogniser.rule, fmr), fmr)
+    return replace(calibration, made_under={"scoring": gallery.scoring, "enrolled": len(recogniser.names)})
+
+
+def calibrate_on_skin(
+    gallery: FittedGallery, live: Labelled, attacks: Labelled, workers: Workers | None
+) -> SkinCalibration:
+    """The camera's skin reference from the live faces, and the skin check's threshold if there are enough of them."""
+    if not gallery.setup.method.skin_check:
+        cause = "it does not check skin, so there is nothing to calibrate"
+        raise GalleryError(cause, path=gallery.contents.path)
+    recogniser, of_live = gallery.recogniser, _measure(gallery, live, workers)
+    samples = [
+        (skin, one.person) for one in of_live if (skin := one.probe.skin) and is_checkable(skin.camera)
+    ]
+    if not samples:
+        cause = f"no live capture is a cube of {MIN_BANDS} bands or more. Nothing was stored"
+        raise HsfaceError(cause, "too_few_live")
+    # The enrolled cubes judge the live captures first. Otherwise attacks could become the reference and outvote them.
+    if (by_enrolled := recogniser.with_camera_skin(None)).skin_check.has_reference:
+        checkable = [one for one in of_live if by_enrolled.strict_skin_score(*one[1:]) is not None]
+        _live_scores(by_enrolled, checkable)
+    camera_skin = CameraSkin.of(samples)
+    calibrated = recogniser.with_camera_skin(camera_skin)
+    found = calibrate_skin(
+        _live_scores(calibrated, of_live),
+        [score for _, score in _skin_scores(calibrated, _measure(gallery, attacks, workers))],
+        may_be_few=not recogniser.skin_check.has_reference,
+    )
+    offset = found.offset if found.live >= MIN_CAPTURES else recogniser.skin_check.offset
+    return replace(found, offset=offset, camera_skin=camera_skin)
+
+
+def _measure(gallery: FittedGallery, captures: Labelled, workers: Workers | None) -> list[Measured]:
+    """Compare captures with the gallery. One that is unusable, enrolled or a copy is left out with a warning."""
+    seen = {row.digest: f"an enrolled capture of {row.person!r}" for row in gallery.contents.rows}
+    extractor = gallery.setup.extractor(known=NOTHING_KNOWN)
+    probes = [one for (one,) in extractor.run([source for source, _ in captures], workers or Workers())]
     measured = []
-    for (_, person), probe in zip(pairs, with_copies_marked(probes, [None] * len(probes)), strict=True):
+    for (_, person), probe in zip(captures, with_copies_marked(probes, [None] * len(probes)), strict=True):
         with one_thread():
-            comparison = recogniser.compare(probe)
+            comparison = gallery.recogniser.compare(probe)
         if isinstance(comparison, HsfaceError):
             _log.warning("%s", comparison.problem)
         elif probe.digest in seen:
@@ -62,41 +104,8 @@ def measure(
     return measured
 
 
-def calibrate_on_strangers(recogniser: Recogniser, measured: Sequence[Measured], fmr: float) -> Calibration:
-    with one_thread():
-        _refuse_enrolled_people(recogniser, measured)
-        people = _distinct_faces(recogniser, measured, fmr)
-    strangers = [Stranger(people[one.person], one.probe.occlusion, one.comparison.scores) for one in measured]
-    return calibrate(strangers, partial(recogniser.rule, fmr), fmr)
-
-
-def calibrate_on_skin(
-    recogniser: Recogniser, live: Sequence[Measured], attacks: Sequence[Measured]
-) -> SkinCalibration:
-    samples = [
-        (skin, person) for person, probe, _ in live if (skin := probe.skin) and is_checkable(skin.camera)
-    ]
-    if not samples:
-        raise HsfaceError(
-            f"no live capture is a cube of {MIN_BANDS} bands or more. Nothing was stored", "too_few_live"
-        )
-    # The enrolled cubes judge first, or pictures could become the reference that outvotes them.
-    if (by_enrolled := recogniser.with_camera_skin(None)).skin_check.has_reference:
-        _live_scores(
-            by_enrolled, [one for one in live if by_enrolled.strict_skin_score(*one[1:]) is not None]
-        )
-    camera_skin = CameraSkin.of(samples)
-    calibrated = recogniser.with_camera_skin(camera_skin)
-    found = calibrate_skin(
-        _live_scores(calibrated, live),
-        [score for _, score in _skin_scores(calibrated, attacks)],
-        may_be_few=not recogniser.skin_check.has_reference,
-    )
-    offset = found.offset if found.live >= MIN_CAPTURES else recogniser.skin_check.offset
-    return replace(found, offset=offset, camera_skin=camera_skin)
-
-
 def _live_scores(recogniser: Recogniser, live: Sequence[Measured]) -> list[float]:
+    """The skin scores of captures that are said to be live. They are refused if most of them fail the check."""
     scores = list(_skin_scores(recogniser, live))
     refused = [label for label, score in scores if score < 0]
     if len(refused) > len(scores) / 2:
@@ -117,7 +126,7 @@ def _skin_scores(recogniser: Recogniser, measured: Sequence[Measured]) -> Iterat
 
 
 def _refuse_enrolled_people(recogniser: Recogniser, measured: Sequence[Measured]) -> None:
-    """One who matches, and scores far above the other strangers, would raise the threshold until nobody matched."""
+    """Refuse a "stranger" who matches and is an outlier. They would raise the threshold until nobody matched."""
     best = [[float(one.comparison.scores.max())] for one in measured]
     suspects = []
     for place in outliers(best, recogniser.method.known_impostors(), at_most=len(best) // 2):
@@ -132,21 +141,17 @@ def _refuse_enrolled_people(recogniser: Recogniser, measured: Sequence[Measured]
 
 
 def _distinct_faces(recogniser: Recogniser, measured: Sequence[Measured], fmr: float) -> dict[str, int]:
-    """A number for each name. Names that show one face share theirs, if the method can compare a single pair."""
+    """Number the strangers by name. Names that show one face get one number, if the method can tell."""
     names, people = People.of([one.person for one in measured]) if measured else ([], None)
     method, known = recogniser.method, recogniser.method.known_impostors()
     if not (known and people):
         return {name: number for number, name in enumerate(names)}
     matcher = method.matcher(stack(method.name, [one.probe.unwrap() for one in measured]), people)
-    is_alike = np.array([matcher(one.probe.unwrap()).scores for one in measured]) >= known.threshold(
-        _SAME_FACE_RATE
-    )
-    faces = groups_of(people.best(is_alike.T))
+    scores = np.array([matcher(one.probe.unwrap()).scores for one in measured])
+    faces = groups_of(people.best(known.threshold(_SAME_FACE_RATE) <= scores.T))
     n_faces = int(faces.max()) + 1
-    groups = [
-        [name for name, own in zip(names, faces, strict=True) if own == face] for face in range(n_faces)
-    ]
-    repeated = [f"{_some(list(map(repr, group)))} show one face" for group in groups if len(group) > 1]
+    groups = [[repr(names[index]) for index in np.flatnonzero(faces == face)] for face in range(n_faces)]
+    repeated = [f"{_some(group)} show one face" for group in groups if len(group) > 1]
     if repeated and n_faces < strangers_needed(fmr) <= len(names):
         raise HsfaceError(
             f"{'; '.join(repeated[:_MAX_NAMED])}. That leaves {n_faces} strangers, and a rate of {fmr:g} takes "

@@ -1,4 +1,4 @@
-"""What new files in a watched folder amount to. These run in a worker, since they open the files."""
+"""Whether a capture in a watched folder is complete, and its answer if so. This opens files, so it runs in a worker."""
 
 import hashlib
 from collections.abc import Sequence
@@ -19,35 +19,33 @@ from hsface.io.names import suffix
 from hsface.pipeline import captures
 from hsface.pipeline.loaded import LoadedCapture
 from hsface.pipeline.pixel_marks import Marks, pixel_marks
-from hsface.station.views import frame_as_jpeg
+from hsface.station.views import best_frame, frame_as_jpeg
 from hsface.threads import one_thread
 
 _INCOMPLETE = ("file_missing", "cut_off", "band_missing")
-# Seconds without a change, after which a capture is taken as it is.
-QUIET_SECONDS = 1.0
-PATIENCE_SECONDS = 10.0  # if more of it may be on its way
-PAUSE_SECONDS = 120.0  # if more of it must be
+# A capture is taken as it is after so many seconds without a change, depending on its state.
+QUIET_SECONDS, PATIENCE_SECONDS, PAUSE_SECONDS = 1.0, 10.0, 120.0
 _WAIT = {"whole": QUIET_SECONDS, "doubtful": PATIENCE_SECONDS, "incomplete": PAUSE_SECONDS}
 _SAMPLED_SPOTS, _SPOT_BYTES = 8, 256
 
 
-class Look(NamedTuple):
-    """A capture as it is now.
+class Progress(NamedTuple):
+    """How far a capture has been written.
 
     Attributes
     ----------
     state : {"whole", "doubtful", "incomplete"}
-        Whether more of it cannot, may or must be on its way.
-    ends : list of str
+        It is doubtful if more of it may be on its way, and incomplete if more of it must be.
+    last_rows : list of str
         Digests of the rows that are written last. If one is the previous capture's, that is still being overwritten.
-    parts : list of Path
-        A folder's bands.
+    band_files : list of Path
+        If the capture is a folder of bands.
     """
 
     digest: str
     state: Literal["whole", "doubtful", "incomplete"]
-    ends: Sequence[str] = ()
-    parts: Sequence[Path] = ()
+    last_rows: Sequence[str] = ()
+    band_files: Sequence[Path] = ()
 
 
 def captures_of(gallery: Gallery, root: Path, files: Sequence[Path]) -> list[Path | None]:
@@ -56,31 +54,34 @@ def captures_of(gallery: Gallery, root: Path, files: Sequence[Path]) -> list[Pat
 
 def examine(
     gallery: Gallery, capture: Path, quiet_seconds: float, *, top: int, fmr: float | None
-) -> tuple[Look, Visit | None]:
-    """How a capture stands, and its answer if it has been left alone for long enough. It is read once for both."""
+) -> tuple[Progress, Visit | None]:
+    """A capture's progress, and its answer if it has been unchanged for long enough. The two share their work."""
     of_file = file_mark(_largest_file(capture))
     try:
-        loaded = gallery.load(capture)
+        # A burst is answered first, since that finds the frame which stands for it.
+        answer = gallery.identify(capture, top=top, fmr=fmr) if gallery.reader.is_burst(capture) else None
+        loaded = best_frame(gallery, capture, answer.frames["best"] if answer and answer.frames else None)
     except ReadError as error:
-        look = Look(f"{error} {of_file!r}", "incomplete" if error.problem.code in _INCOMPLETE else "doubtful")
-        return look, failed_visit(capture, error) if quiet_seconds >= _WAIT[look.state] else None
-    look = _look_at(gallery, capture, loaded.cube)
-    if quiet_seconds < _WAIT[look.state]:
-        return look, None
-    answer = gallery.identify(capture if gallery.reader.is_burst(capture) else loaded, top=top, fmr=fmr)
-    picture, of_pixels = _picture_and_marks(gallery, loaded)
-    return look, Visit(answer, picture, marks=(of_pixels, Marks(filter(None, [of_file]))))
+        is_incomplete = error.problem.code in _INCOMPLETE
+        progress = Progress(f"{error} {of_file!r}", "incomplete" if is_incomplete else "doubtful")
+        return progress, failed_visit(capture, error) if quiet_seconds >= _WAIT[progress.state] else None
+    progress = _progress_of(gallery, capture, loaded.cube)
+    if quiet_seconds < _WAIT[progress.state]:
+        return progress, None
+    answer = answer or gallery.identify(loaded, top=top, fmr=fmr)
+    image, of_pixels = _image_and_marks(gallery, loaded)
+    return progress, Visit(answer, image, marks=(of_pixels, Marks(filter(None, [of_file]))))
 
 
 def failed_visit(capture: Path, error: HsfaceError) -> Visit:
-    """An error of the gallery keeps the gallery's name."""
+    """The error is reported for the capture. One that is about another file, such as the gallery, also names that."""
     if error.problem.path not in (None, str(capture)):
         error = type(error)(error.problem.reworded(error.problem))
     return Visit(Identification.of_failure(str(capture), error), None)
 
 
 def file_mark(file: Path) -> bytes | None:
-    """A checksum of a few spots of a file. It is quick enough to take of thousands, which are never decoded."""
+    """A checksum of a few spots of a file. It needs no decoding, so it is quick enough for thousands of files."""
     with suppress(OSError), file.open("rb", buffering=0) as opened:
         hasher = hashlib.sha256(str(size := file.stat().st_size).encode())
         for spot in range(_SAMPLED_SPOTS):
@@ -99,43 +100,39 @@ def _largest_file(capture: Path) -> Path:
     return capture
 
 
-def _picture_and_marks(gallery: Gallery, loaded: LoadedCapture) -> tuple[bytes, Marks]:
+def _image_and_marks(gallery: Gallery, loaded: LoadedCapture) -> tuple[bytes, Marks]:
+    """A JPEG file of the face, or of the frame if it has none, and the checksums by which a replay is known."""
     with one_thread():
         try:
-            acquired = gallery.face_of(loaded)
+            acquired = loaded.face(gallery.setup.method.face)
         except HsfaceError:
             return frame_as_jpeg(loaded.cube), pixel_marks(loaded.cube)
         rows = acquired.face.landmarks[:, 1] / len(acquired.picture)
         return jpeg_of(acquired.portrait.to_bytes()), pixel_marks(loaded.cube, (rows.min(), rows.max()))
 
 
-def _look_at(gallery: Gallery, capture: Path, cube: Cube) -> Look:
+def _progress_of(gallery: Gallery, capture: Path, cube: Cube) -> Progress:
     # Whatever the interleave, the last row of an outer band is written last.
     last_rows = [cube.data[-1, :, band] for band in {0, cube.n_bands - 1} - set(cube.bad_bands)]
-    ends = [hashlib.sha256(row.tobytes()).hexdigest() for row in last_rows if row.min() < row.max()]
-    parts = (
-        [file for series in find_series(list_images(capture))[:1] for file in series.files]
-        if capture.is_dir()
-        else []
+    digests = [hashlib.sha256(row.tobytes()).hexdigest() for row in last_rows if row.min() < row.max()]
+    series = find_series(list_images(capture)) if capture.is_dir() else []
+    whole = Progress(
+        cube.digest(), "whole", () if cube.is_photograph else digests, series[0].files if series else ()
     )
-    look = Look(cube.digest(), "whole", () if cube.is_photograph else ends, parts)
-    if cube.n_bands < _gallerys_bands(gallery) and (capture.is_dir() or cube.is_photograph):
-        # A folder of bands starts as one grey picture, and a preview may come before its cube.
+    if cube.n_bands < _bands_of_cubes(gallery) and (capture.is_dir() or cube.is_photograph):
+        # A folder of bands starts as one grey image, and a preview may come before its cube.
         is_band = capture.is_dir() or (cube.n_bands == 1 and any(map(str.isdigit, capture.stem)))
-        return look._replace(state="incomplete" if is_band else "doubtful")
-    return look if all(row.any() for row in last_rows) else look._replace(state=_ending_in_zeros(cube))
+        return whole._replace(state="incomplete" if is_band else "doubtful")
+    return whole if all(row.any() for row in last_rows) else whole._replace(state=_ending_in_zeros(cube))
 
 
 def _ending_in_zeros(cube: Cube) -> Literal["doubtful", "incomplete"]:
-    """A preallocated file has zeros where the camera has not written yet. A picture may just have a black edge."""
+    """A preallocated file has zeros where the camera has not written yet. A photograph may just have a black edge."""
     rest = cube.data[-max(len(cube.data) // 8, 1) :]
     return "doubtful" if cube.is_photograph or (rest[..., 0].any() and rest[..., -1].any()) else "incomplete"
 
 
-def _gallerys_bands(gallery: Gallery) -> int:
-    """Zero for a gallery of photographs."""
-    try:
-        bands = gallery.description["bands"]
-    except HsfaceError:
-        return 0
-    return bands["count"] if bands and (bands["count"] > 3 or bands["wavelengths"]) else 0
+def _bands_of_cubes(gallery: Gallery) -> int:
+    """The gallery's number of bands, or zero if it holds photographs or nothing."""
+    recipe = gallery.setup.recipe
+    return recipe.bands.count if recipe and (recipe.bands.count > 3 or recipe.bands.wavelengths) else 0
