@@ -1,6 +1,7 @@
 import io
 import os
 import shutil
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -87,6 +88,42 @@ def test_one_face_under_two_names_is_reported_found_and_merged(gallery, samples,
     assert (gallery.people["s6"], gallery.check()) == (5, [])
 
 
+@pytest.mark.parametrize(
+    ("rate", "status", "n_findings"), [(0.5, "added", 0), (0.7, "added", 1), (0.9, "error", 0)]
+)
+def test_without_a_network_a_low_score_warns_and_a_very_low_one_refuses(
+    gallery, photo, monkeypatch, rate, status, n_findings
+):
+    """The new capture gets, against every other, the score that this share of impostors reaches."""
+    method, new = gallery.method, gallery.setup.extractor().extract(photo("s5", 4))[0].template
+    low, real = method.known_impostors().threshold(rate), type(method).matcher
+
+    def matcher(self, enrolled, people):
+        is_new = np.array([np.array_equal(blocks, new["blocks"]) for blocks in enrolled["blocks"]])
+
+        def compare(probe):
+            found = real(self, enrolled, people)(probe)
+            return replace(
+                found,
+                scores=np.where(is_new != np.array_equal(probe["blocks"], new["blocks"]), low, found.scores),
+            )
+
+        return compare if len(people) == len(is_new) else real(self, enrolled, people)
+
+    monkeypatch.setattr(type(method), "matcher", matcher)
+    (result,) = gallery.enroll_each([(photo("s5", 4), "s5")])
+    assert (result.status, bool(result.finding)) == (status, rate > 0.6)
+    assert [finding.capture for finding in gallery.check()] == [13] * n_findings
+
+
+def test_no_portrait_enters_a_gallery_that_was_meanwhile_made_without_them(photo, tmp_path):
+    with Gallery(tmp_path / "g").enroller() as enroller:
+        Gallery(tmp_path / "g", templates_only=True).enroll(photo("s5"), "s5")
+        with pytest.raises(HsfaceError, match="meanwhile made"):
+            enroller.enrol(enroller.extractor.extract(photo("s6"))[0], "s6")
+    assert b"JFIF" not in (tmp_path / "g").read_bytes()
+
+
 def test_a_batch_is_audited_against_itself(samples, tmp_path, monkeypatch):
     monkeypatch.setattr("hsface.gallery.audit._BATCH", 2)
     pairs = [(samples / person / "1.pgm", person) for person in FOUR] + [(samples / "s6" / "4.pgm", "again")]
@@ -128,6 +165,10 @@ def test_its_own_changes_do_not_make_it_read_the_file_again(gallery, samples, mo
     for number in (1, 2):
         gallery.enroll(samples / "s16" / f"{number}.pgm")
         assert gallery.identify(samples / "s16" / f"{number}.pgm").name == "s16"
+    gallery.remove("s6")
+    gallery.move(1, "moved")
+    assert gallery.people == {"moved": 1, "s5": 2, "s10": 3, "s12": 3, "s16": 2}
+    assert gallery.identify(samples / "s10" / "1.pgm").name == "s10"
     assert len(reads) == 1
     Gallery(gallery.path).rename("s16", "other")
     assert gallery.identify(samples / "s16" / "1.pgm").name == "other"

@@ -43,6 +43,20 @@ def test_commands_log_their_answers_and_changes(tmp_path, samples, cli):
     assert log.stat().st_mode & 0o777 == 0o600
 
 
+def test_changes_from_python_reach_the_logs(tmp_path, photo):
+    Gallery(tmp_path / "g").log_to(tmp_path / "log")
+    gallery = Gallery(tmp_path / "g")
+    gallery.enroll(photo("s5"), "Ada")
+    gallery.enroll_frames([photo("s6")], "Bob")
+    for name, person, is_dry_run in (("Cy", "s10", False), ("Di", "s12", True)):
+        list(gallery.enroll_each([(photo(person), name)], dry_run=is_dry_run))
+    gallery.reset_calibration()
+    assert [(line["event"], line.get("name")) for line in read(tmp_path / "log")] == [
+        *[("enroll", name) for name in ("Ada", "Bob", "Cy")],
+        ("calibrate", None),
+    ]
+
+
 def test_another_file_is_never_appended_to(tmp_path, samples, cli):
     gallery = tmp_path / "g"
     cli("enroll", gallery, samples / "s5" / "1.pgm", "--name", "Ada")

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import hsface
+from hsface.station import tasks
+from hsface.station.schemas import EnrolForm
 
 
 def without(answer, *keys):
@@ -75,6 +77,14 @@ def test_a_dry_run_tells_of_a_likeness_and_stores_nothing(station, captures):
     assert (result["status"], result["id"], result["finding"]["other"]) == ("ready", None, "Ada")
     assert station.gallery.read_bytes() == before
     assert not station.log.exists()
+
+
+def test_a_dry_run_extracts_once_for_its_result_and_its_template(captures, monkeypatch):
+    calls, extract = [], hsface.Fusion.extract_face
+    monkeypatch.setattr(hsface.Fusion, "extract_face", lambda *given: calls.append(1) or extract(*given))
+    form = EnrolForm(name="Dee", dry_run=True, view=True)
+    result = tasks.enrol(hsface.Gallery(captures / "three.gallery"), captures / "stranger.npz", form)
+    assert (result["status"], "template" in result["view"], len(calls)) == ("ready", True, 1)
 
 
 def test_enrolment_records_no_temporary_path(station, captures, cli):

@@ -122,7 +122,8 @@ def test_limits(station, wait_for):
         for _ in range(32):
             stack.enter_context(station.begin_upload())
         wait_for(lambda: len(station.upload_folders()) == 32)
-        assert station.send("identify", ("other.npy", b"")).status_code == 429
+        refused = station.send("identify", ("other.npy", b""))
+        assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
         assert station.full.get("/api/people").status_code == 200
 
 

@@ -13,8 +13,10 @@ import numpy as np
 import pytest
 
 import hsface
+from hsface.acquisition.following import Follower
 from hsface.io import write
 from hsface.pipeline import loaded, reading
+from hsface.simulation.stream import swaying
 from hsface.station.arrivals import Arrivals
 from hsface.station.examining import PATIENCE_SECONDS, PAUSE_SECONDS, examine
 from hsface.station.pool import GalleryPool
@@ -108,6 +110,16 @@ def test_a_watched_capture_is_read_and_acquired_once(gallery, cube, tmp_path, mo
         b"\xff\xd8",
         ["read_with_defaults", "acquire"],
     )
+
+
+def test_a_watched_burst_is_searched_for_its_face_once(gallery, cube, tmp_path, monkeypatch):
+    for number, frame in enumerate(swaying(cube("s5", 3), 4)):
+        write(frame, tmp_path / "burst" / f"{number}.npz")
+    searched, search = [], Follower.__call__
+    monkeypatch.setattr(Follower, "__call__", lambda *given: searched.append(1) or search(*given))
+    bursts = hsface.Gallery(gallery.path, options=hsface.ReadOptions(folders="frames"))
+    _, visit = examine(bursts, tmp_path / "burst", 1, top=5, fmr=None)
+    assert (visit.answer.name, visit.portrait[:2], len(searched)) == ("Ada", b"\xff\xd8", 4)
 
 
 def test_a_header_before_its_data_is_answered_once(camera, envi):

@@ -114,7 +114,7 @@ def run_station(
     from hsface.pipeline.camera import Camera
     from hsface.station import access, server
     from hsface.station.address import Address
-    from hsface.station.limits import Limits
+    from hsface.station.uploads import Limits
     from hsface.station.webhook import Webhook
     from hsface.threads import cpu_count
 

@@ -301,9 +301,7 @@ class Gallery:
         fmr: float | None = None,
     ) -> Iterator[Identification]:
         """Yield one answer for each capture, in order."""
-        setup = self._setup_for_probes(fmr)
-        for (probe,) in setup.extractor().run(captures, workers, self._prepare_skin_check):
-            yield self.fitted().answer(probe, setup, fmr, top=top)
+        return self._answers(captures, workers, fmr, top=top)
 
     def identify_frames(
         self, cubes: Iterable[AnyFrame], *, top: int = 5, fmr: float | None = None
@@ -341,10 +339,9 @@ class Gallery:
         self, name: str, capture: Source, *, fmr: float | None = None, workers: Workers | None = None
     ) -> Identification:
         """Say whether a capture shows this person: the status is "match" if it does."""
-        setup = self._setup_for_probes(fmr)
-        self.store.contents().rows_of(name)  # refuses an unknown name before the capture is read
-        ((probe,),) = setup.extractor().run([capture], workers, self._prepare_skin_check)
-        return self.fitted().answer(probe, setup, fmr, claim=name)
+        self.fitted().contents.rows_of(name)  # refuses an unknown name before the capture is read
+        (answer,) = self._answers([capture], workers, fmr, claim=name)
+        return answer
 
     # Correcting. `by` is who the logs name as the author of a change, and by default the system's user.
 
@@ -468,9 +465,10 @@ class Gallery:
         return found
 
     def _setup_for(self, contents: Contents) -> Setup:
-        if self._setup is None or not self._setup.is_for(contents.recipe):
-            self._setup = reconcile(contents, self._asked, self._settings, self.options)
-        return self._setup
+        setup = self._setup
+        if setup is None or not setup.is_for(contents.recipe):
+            self._setup = setup = reconcile(contents, self._asked, self._settings, self.options)
+        return setup
 
     def _setup_for_probes(self, fmr: float | None) -> Setup:
         """Refuses an empty gallery or a bad rate now, before any probe is read."""
@@ -478,9 +476,12 @@ class Gallery:
         fitted.rate(fmr)
         return fitted.setup
 
-    def _prepare_skin_check(self) -> None:
-        if fitted := self._fitted:
-            fitted.prepare_skin_check()
+    def _answers(
+        self, captures: Iterable[Source], workers: Workers | None, fmr: float | None, **asked: Any
+    ) -> Iterator[Identification]:
+        setup = self._setup_for_probes(fmr)
+        for (probe,) in setup.extractor().run(captures, workers, lambda: self.fitted().prepare_skin_check()):
+            yield self.fitted().answer(probe, setup, fmr, **asked)
 
     def _warn_of_skin(self) -> None:
         if warning := self.skin_warning:

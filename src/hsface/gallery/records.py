@@ -76,8 +76,9 @@ class Recipe:
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 
-    def makes_same_templates(self, other: "Recipe") -> bool:
-        keys = ("method", "fingerprint", "settings", "bands", "arrays", "cropped")
+    def is_compatible(self, other: "Recipe") -> bool:
+        """Whether a capture that was prepared for one of the two may be stored under the other."""
+        keys = ("method", "fingerprint", "settings", "bands", "arrays", "cropped", "templates_only")
         return all(getattr(self, key) == getattr(other, key) for key in keys)
 
     def pack(self, template: Template) -> bytes:

@@ -93,7 +93,7 @@ class Store:
     def add(self, recipe: Recipe, row: Row, portrait: bytes | None) -> tuple[Row, bool]:
         """Store a capture, creating the gallery if need be. Returns the stored row, and whether it is new."""
         with self._changing(recipe) as db:
-            if not recipe.makes_same_templates(self._contents.require_recipe()):
+            if not recipe.is_compatible(self._contents.require_recipe()):
                 cause = "it was meanwhile made with another method, settings or bands"
                 raise GalleryError(cause, path=self.path)
             if duplicate := tables.id_of_digest(db, row.digest):

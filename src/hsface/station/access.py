@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
+from fastapi import HTTPException
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -20,7 +21,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hsface.errors import HsfaceError
 from hsface.station.keys import KeyFile
-from hsface.station.limits import Refusal
 
 Role = Literal["full", "identify", "door"]
 
@@ -116,8 +116,8 @@ class Guard:
             self._check_site(request)
             request.state.role, request.state.by = self._caller(request) or (None, None)
             _check_length(request)
-        except Refusal as refusal:
-            app = JSONResponse({"detail": str(refusal)}, refusal.code)
+        except HTTPException as refusal:
+            app = JSONResponse({"detail": refusal.detail}, refusal.status_code)
         await app(scope, receive, send_with_headers)
 
     def _check_site(self, request: Request) -> None:
@@ -125,9 +125,9 @@ class Guard:
             return
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         if self.loopback_only and not is_loopback(_name_in(host)):
-            raise Refusal(403, "this station answers only as localhost (it was not told of a proxy)")
+            raise HTTPException(403, "this station answers only as localhost (it was not told of a proxy)")
         if origin is not None and origin.partition("://")[2] != host:
-            raise Refusal(403, "requests from other sites are refused")
+            raise HTTPException(403, "requests from other sites are refused")
 
     def _caller(self, request: Request) -> Caller | None:
         path = request.scope["path"]
@@ -138,10 +138,10 @@ class Guard:
         if path in _OPEN_PATHS:
             return caller
         if caller is None:
-            raise Refusal(401, "the token is missing or wrong: send Authorization: Bearer TOKEN")
+            raise HTTPException(401, "the token is missing or wrong: send Authorization: Bearer TOKEN")
         if caller.role != "full" and path not in _PATHS_OF_ROLE[caller.role]:
             also = ", and show Live" if caller.role == "door" else ""
-            raise Refusal(403, f"this key can only identify and verify{also}")
+            raise HTTPException(403, f"this key can only identify and verify{also}")
         return caller
 
 
@@ -157,7 +157,7 @@ def _check_length(request: Request) -> None:
     if request.scope["path"] in _UPLOAD_PATHS:
         return
     if "transfer-encoding" in request.headers:
-        raise Refusal(411, "this request needs a Content-Length")
+        raise HTTPException(411, "this request needs a Content-Length")
     limit = _MAX_BYTES_OF_PATH.get(request.scope["path"], _MAX_JSON_BYTES)
     if int(request.headers.get("content-length", 0)) > limit:
-        raise Refusal(413, f"this request may have at most {limit:,} bytes")
+        raise HTTPException(413, f"this request may have at most {limit:,} bytes")

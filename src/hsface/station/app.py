@@ -14,9 +14,7 @@ from hsface import __version__
 from hsface.errors import GalleryError, HsfaceError, ModelError
 from hsface.station import history, people, recognition, status
 from hsface.station.context import Service
-from hsface.station.limits import Refusal
 from hsface.station.replies import valid_text
-from hsface.station.schemas import first_fault
 
 # In this order they make one script. The page holds it and the styles, so it needs no second request.
 _SCRIPTS = "dom api picker wording evidence identify enrolment enrol people changes live history main"
@@ -62,11 +60,10 @@ def _hash(text: str) -> str:
 async def _error_reply(request: Request, error: Exception) -> JSONResponse:
     code, message = 500, "unexpected failure: the station's terminal says more"
     if isinstance(error, RequestValidationError):
-        code, message = 422, first_fault(error.errors())
-    elif isinstance(error, Refusal):
-        code, message = error.code, error.problem
+        first = error.errors()[0]
+        code, message = 422, f"{first['loc'][-1]}: {first['msg']}"
     elif isinstance(error, HsfaceError):
         code = 409 if isinstance(error, GalleryError) else 503 if isinstance(error, ModelError) else 400
         is_of_gallery = error.problem.path == str(request.app.state.service.gallery.path)
         message = error.problem.cause if is_of_gallery else error.problem  # a client need not know its path
-    return JSONResponse({"detail": valid_text(message)}, code, {"Retry-After": "1"} if code == 429 else None)
+    return JSONResponse({"detail": valid_text(message)}, code)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, HTTPException, Request
 
 from hsface.errors import HsfaceError
 from hsface.gallery import Gallery
 from hsface.gallery.names import clean_name
 from hsface.pipeline.pool import Pool
-from hsface.station.limits import Refusal
 from hsface.station.live import Live
 from hsface.station.uploads import UploadReceiver
 
@@ -56,7 +55,7 @@ class Service:
 
     def enrolled_name(self, name: str) -> str:
         if (name := clean_name(name)) not in self.people():
-            raise Refusal(404, f"nobody called {name!r} is enrolled")
+            raise HTTPException(404, f"nobody called {name!r} is enrolled")
         return name
 
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from typing import Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 
 from hsface.files import as_text, csv_bytes
 from hsface.gallery.log_lines import Line, people_of
 from hsface.gallery.names import is_found_by, sort_key
 from hsface.station.context import Current, Service
-from hsface.station.limits import Refusal
 from hsface.station.replies import valid_text
 
 router = APIRouter(prefix="/api", tags=["history"])
@@ -43,7 +42,7 @@ def _as_date(day: Day) -> date | None:
 
 def _lines(service: Service, day: date | None, person: str) -> Iterator[dict[str, str]]:
     if service.gallery.journal.path is None:
-        raise Refusal(404, "the station was started without a log, so it has no history")
+        raise HTTPException(404, "the station was started without a log, so it has no history")
     for line, renamed in service.gallery.journal.lines():
         time = datetime.fromisoformat(line["time"]).astimezone()
         if day not in (None, time.date()):

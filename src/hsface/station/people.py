@@ -2,14 +2,13 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 
 from hsface.gallery import Finding, Gallery
 from hsface.gallery.audit import find_mistakes
 from hsface.gallery.names import clean_name, is_found_by, normalised, sort_key
 from hsface.station import comparing
 from hsface.station.context import Current, Service
-from hsface.station.limits import Refusal
 from hsface.station.schemas import Change, Comparing, Move, Person, Remove, Rename
 
 router = APIRouter(prefix="/api", tags=["people"])
@@ -72,7 +71,7 @@ def compare(asked: Comparing, service: Current) -> dict[str, Any]:
 def portrait(capture: Annotated[int, Path(ge=0, lt=2**63)], service: Current) -> Response:
     """An enrolled capture's face, of 160 x 192 pixels."""
     if not (service.gallery.path.exists() and (jpeg := service.gallery.portrait(capture))):
-        raise Refusal(404, f"the gallery has no portrait of capture {capture}")
+        raise HTTPException(404, f"the gallery has no portrait of capture {capture}")
     return Response(jpeg, media_type="image/jpeg")
 
 
@@ -116,4 +115,4 @@ def _refuse_if_stale(service: Service, change: Change, name: str | None, to: str
     own = [capture.id for capture in service.gallery.captures(name)] if name else []
     to_is_enrolled = to in service.people()
     if change.expected_captures not in (None, own) or change.to_is_enrolled not in (None, to_is_enrolled):
-        raise Refusal(409, "the gallery has changed meanwhile, so nothing was done: look again")
+        raise HTTPException(409, "the gallery has changed meanwhile, so nothing was done: look again")

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
@@ -17,7 +17,6 @@ from hsface.io import Capture
 from hsface.io.names import is_clutter
 from hsface.station import tasks
 from hsface.station.context import Current, Service
-from hsface.station.limits import Refusal
 from hsface.station.replies import Record, limited, with_text
 from hsface.station.schemas import EnrolForm, IdentifyForm, ProbeForm, UploadForm, VerifyForm
 from hsface.station.uploads import Upload
@@ -33,7 +32,7 @@ async def identify(request: Request, service: Current) -> JSONResponse:
     async with service.receiver.receive(request) as upload:
         form = _probe_form(IdentifyForm, request, service, upload)
         if not service.gallery.path.exists():
-            raise Refusal(409, "nobody is enrolled: enrol someone first")
+            raise HTTPException(409, "nobody is enrolled: enrol someone first")
         return await _reply(request, service, _results(service, upload, tasks.identify, form), "identify")
 
 
@@ -44,7 +43,7 @@ async def verify(request: Request, service: Current) -> JSONResponse:
         form, task = _probe_form(VerifyForm, request, service, upload), tasks.verify
         try:
             await run_in_threadpool(service.enrolled_name, form.name)
-        except Refusal:
+        except HTTPException:
             if request.state.role == "full" or not service.gallery.path.exists():
                 raise
             task = tasks.verify_nobody  # a 404 would tell this key who is enrolled
@@ -59,7 +58,7 @@ async def enroll(request: Request, service: Current) -> JSONResponse:
         form = EnrolForm.of(upload.fields)
         form.name = clean_name(form.name)
         if form.consent is False:
-            raise Refusal(400, "a person who has not consented cannot be enrolled")
+            raise HTTPException(400, "a person who has not consented cannot be enrolled")
         results = _results(service, upload, tasks.enrol, form)
         return await _reply(
             request, service, results, None if form.dry_run else "enroll", consent=form.consent
@@ -70,7 +69,7 @@ def _probe_form(kind: type[Form], request: Request, service: Service, upload: Up
     """The form, with the station's false match rate if it names none."""
     form = kind.of(upload.fields)
     if request.state.role != "full" and (form.view or form.fmr is not None):
-        raise Refusal(403, "this key can neither see images nor choose the false-match rate")
+        raise HTTPException(403, "this key can neither see images nor choose the false-match rate")
     form.fmr = form.fmr or service.fmr
     return form
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hsface.face.locate import FaceChoice
 from hsface.gallery import EnrolledCapture
-from hsface.station.limits import Refusal
 
 
 class Fields(BaseModel):
@@ -30,7 +30,7 @@ class UploadForm(Fields):
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
-            raise Refusal(422, first_fault(error.errors())) from None
+            raise RequestValidationError(error.errors()) from None
 
     @classmethod
     def openapi(cls) -> dict[str, Any]:
@@ -104,8 +104,3 @@ class Remove(Change):
 class Person:
     name: str
     captures: list[EnrolledCapture]
-
-
-def first_fault(errors: Any) -> str:
-    """One line from pydantic's list of errors."""
-    return f"{errors[0]['loc'][-1]}: {errors[0]['msg']}"

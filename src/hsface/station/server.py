@@ -18,12 +18,11 @@ from hsface.station.access import Guard, Keys, is_loopback
 from hsface.station.address import Address
 from hsface.station.app import create_app
 from hsface.station.context import Sample, Service
-from hsface.station.limits import Limits
 from hsface.station.live import Live
 from hsface.station.pool import GalleryPool
 from hsface.station.seen import Seen
 from hsface.station.sources import CameraSource, Feed, FolderSource, VisitSource
-from hsface.station.uploads import UploadReceiver
+from hsface.station.uploads import Limits, UploadReceiver
 from hsface.station.watcher import check_folder
 from hsface.station.webhook import Webhook
 

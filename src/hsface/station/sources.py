@@ -27,13 +27,6 @@ _NOTICING_SECONDS = 0.5  # a change to a file may take this long to be reported
 _CAPTURES_A_TICK = 8
 
 
-class VisitSource(Protocol):
-    @property
-    def label(self) -> str: ...
-
-    def visits(self, on_sight: OnSight, on_view: OnView, stop: threading.Event) -> Iterator[Visit]: ...
-
-
 class Feed(Protocol):
     """A camera, or what simulates one."""
 
@@ -57,10 +50,10 @@ class CameraSource:
 
     def visits(self, on_sight: OnSight, on_view: OnView, stop: threading.Event) -> Iterator[Visit]:
         frames = self.feed.frames(on_sight, stop)
-        for visit in self.gallery.identify_visits(
+        visits = self.gallery.identify_visits(
             frames, top=self.top, fmr=self.fmr, label=self.label, on_view=on_view
-        ):
-            yield _late_if_replayed(visit, self.seen)
+        )
+        return (_late_if_replayed(visit, self.seen) for visit in visits)
 
 
 @dataclass
@@ -116,6 +109,9 @@ class FolderSource:
         was_answered = self.seen.has(arrival.identity)
         self.seen.add(arrival.identity)
         return not (was_moved or was_answered)
+
+
+VisitSource = CameraSource | FolderSource
 
 
 def _late_if_replayed(visit: Visit, seen: Seen) -> Visit:

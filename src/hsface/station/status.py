@@ -3,11 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import FileResponse
 
 from hsface.station.context import Current
-from hsface.station.limits import Refusal
 from hsface.station.replies import limited
 
 router = APIRouter(prefix="/api", tags=["station"])
@@ -54,7 +53,7 @@ def live(request: Request, service: Current, version: str | None = None) -> dict
     The answers are null if `version` is still the last reply's.
     """
     if service.live is None:
-        raise Refusal(404, "the station was started without a folder or camera to watch")
+        raise HTTPException(404, "the station was started without a folder or camera to watch")
     trouble = service.trouble()
     report = service.live.report({} if trouble else service.people(), version)
     if trouble:
@@ -73,4 +72,4 @@ def sample_file(sample: int, file: int, service: Current) -> FileResponse:
     try:
         return FileResponse(service.samples[sample].files[file], media_type="application/octet-stream")
     except IndexError:
-        raise Refusal(404, "there is no such sample") from None
+        raise HTTPException(404, "there is no such sample") from None

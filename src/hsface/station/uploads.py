@@ -11,9 +11,11 @@ import sys
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from fastapi import HTTPException
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
@@ -21,7 +23,6 @@ from starlette.requests import ClientDisconnect, Request
 
 from hsface.drafts import Draft
 from hsface.io.names import is_clutter
-from hsface.station.limits import Limits, Refusal
 
 _BATCH_BYTES = 4 << 20  # gathered before a thread parses and writes them
 _MAX_TEXT_BYTES = 4096  # of a field, or of a part's headers
@@ -30,6 +31,16 @@ _MAX_DEPTH = 12
 _MAX_NAME_BYTES = 255
 _FORBIDDEN_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.I)
 _FORM_WANTED = "send multipart/form-data, with each file in a field called files"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`upload_bytes` and `files` are for one request. `requests` counts the uploads that are under way or waiting."""
+
+    upload_bytes: int
+    files: int = 5000
+    requests: int = 32
+    silent_seconds: float = 30
 
 
 class Upload:
@@ -86,15 +97,15 @@ class Upload:
             for chunk in chunks:
                 self._parser.write(chunk)
         except FormParserError as error:
-            raise Refusal(400, f"the form is damaged: {_FORM_WANTED}") from error
+            raise HTTPException(400, f"the form is damaged: {_FORM_WANTED}") from error
         except OSError as error:
             code = 507 if error.errno in (errno.ENOSPC, errno.EDQUOT) else 400
             name = self.files[-1].relative_to(self.folder)
-            raise Refusal(code, f"{name}: it cannot be stored: {error.strerror}") from error
+            raise HTTPException(code, f"{name}: it cannot be stored: {error.strerror}") from error
         if is_last and not self._is_complete:
-            raise Refusal(400, "the form breaks off before its end")
+            raise HTTPException(400, "the form breaks off before its end")
         if is_last and not self.files:
-            raise Refusal(400, f"no file came: {_FORM_WANTED}")
+            raise HTTPException(400, f"no file came: {_FORM_WANTED}")
 
     def close(self) -> None:
         file, self._file = self._file, None
@@ -107,7 +118,7 @@ class Upload:
     def _add_text(self, data: bytes, start: int, end: int) -> None:
         self._text += data[start:end]
         if len(self._text) > _MAX_TEXT_BYTES:
-            raise Refusal(413, f"a field or a header is over {_MAX_TEXT_BYTES:,} bytes: {_FORM_WANTED}")
+            raise HTTPException(413, f"a field or a header is over {_MAX_TEXT_BYTES:,} bytes: {_FORM_WANTED}")
 
     def _begin_content(self) -> None:
         disposition = re.search(rb"^content-disposition(.*)", self._text, re.I | re.M)
@@ -117,15 +128,15 @@ class Upload:
         if b"filename" not in options:
             self._n_fields += 1
             if self._n_fields > _MAX_FIELDS:
-                raise Refusal(413, f"the form has more than {_MAX_FIELDS} fields that are not files")
+                raise HTTPException(413, f"the form has more than {_MAX_FIELDS} fields that are not files")
         elif self._field != "files":
-            raise Refusal(400, f"a file came in the field {self._field!r}: {_FORM_WANTED}")
+            raise HTTPException(400, f"a file came in the field {self._field!r}: {_FORM_WANTED}")
         else:
             self._create(_relative_path(_decoded(options[b"filename"])))
 
     def _create(self, name: PurePosixPath) -> None:
         if len(self.files) == self._limits.files:
-            raise Refusal(413, f"more than {self._limits.files:,} files came: send fewer captures at a time")
+            raise HTTPException(413, f"more than {self._limits.files:,} files came: send fewer at a time")
         # A name's second file goes into a folder "(2)", so that each header stays with its own data.
         self._times_named[str(name).casefold()] += 1
         count = self._times_named[str(name).casefold()]
@@ -159,10 +170,11 @@ class UploadReceiver:
         """The files are deleted at the end, whatever happens."""
         kind, options = parse_options_header(request.headers.get("content-type", ""))
         if kind.lower() != b"multipart/form-data" or not 0 < len(options.get(b"boundary", b"")) <= 70:
-            raise Refusal(400, _FORM_WANTED)
+            raise HTTPException(400, _FORM_WANTED)
         self._check_size(int(request.headers.get("content-length", 0)))
         if self._n_requests >= self.limits.requests:
-            raise Refusal(429, f"{self._n_requests} requests are already waiting: try again in a moment")
+            cause = f"{self._n_requests} requests are already waiting: try again in a moment"
+            raise HTTPException(429, cause, {"Retry-After": "1"})
         scratch = Draft(is_folder=True)
         upload = Upload(scratch.path / "upload", options[b"boundary"], self.limits)
         self._n_requests += 1
@@ -189,13 +201,13 @@ class UploadReceiver:
             async with asyncio.timeout(self.limits.silent_seconds):
                 return await anext(stream, b"")
         except TimeoutError:
-            raise Refusal(408, f"nothing of the upload came for {self.limits.silent_seconds:g} s") from None
+            raise HTTPException(408, f"the upload was silent for {self.limits.silent_seconds:g} s") from None
         except ClientDisconnect:
-            raise Refusal(400, "the connection was dropped") from None
+            raise HTTPException(400, "the connection was dropped") from None
 
     def _check_size(self, n_bytes: int) -> None:
         if n_bytes > self.limits.upload_bytes:
-            raise Refusal(
+            raise HTTPException(
                 413,
                 f"the upload is over the limit of {self.limits.upload_bytes / 1e6:,g} MB: "
                 "send fewer captures at a time, or start the station with a higher limit",
@@ -213,14 +225,14 @@ def _decoded(text: bytes | bytearray) -> str:
     try:
         return text.decode()
     except UnicodeDecodeError:
-        raise Refusal(400, f"{bytes(text[:80])!r} is not UTF-8 text") from None
+        raise HTTPException(400, f"{bytes(text[:80])!r} is not UTF-8 text") from None
 
 
 def _relative_path(name: str) -> PurePosixPath:
     """A file keeps its folders, which show what belongs together. It can never lead out of the upload's folder."""
     parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
     if not 0 < len(parts) <= _MAX_DEPTH or not all(map(_is_plain_name, parts)):
-        raise Refusal(400, f"{name[:200]!r} cannot be a file's name here: give a name or a relative path")
+        raise HTTPException(400, f"{name[:200]!r} cannot be a file's name here: give a plain, relative path")
     return PurePosixPath(*parts)
 
 

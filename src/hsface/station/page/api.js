@@ -28,7 +28,7 @@ const api = async (path, change, signal) => (await request(path, change, signal)
 const withQuery = (path, fields) =>
   `${path}?${new URLSearchParams(Object.entries(fields).filter(([, value]) => value))}`;
 
-/** One owner for a kind of request: each `next()` aborts the one before, so only the latest reply is ever shown. */
+/** For one kind of request: each `next()` aborts the one before, so only the latest reply is ever shown. */
 function latestOnly() {
   let controller = null;
   return {
@@ -40,7 +40,7 @@ function latestOnly() {
   };
 }
 
-/** As a data URI, which unlike a blob's address goes away with its picture. Null if there is none. */
+/** A portrait as a data URI, which unlike a blob's address is freed with its image. Null if there is none. */
 async function fetchPortrait(capture) {
   try {
     const bytes = new Uint8Array(await (await request(`portraits/${capture}`)).arrayBuffer());
@@ -95,5 +95,5 @@ function leftOutNote(results, sent) {
   return names.length > 0 && note("neutral", `Left out, as notes, previews, references or other products: ${listed}`);
 }
 
-/** Its own among the results for a capture's files, since a folder of bands may hold other captures too. */
+/** The new result for the same capture, since a folder of bands may hold other captures too. */
 const sameCapture = (results, earlier) => results.find(({ path }) => path === earlier.path) ?? results[0];

@@ -1,4 +1,4 @@
-// The dialogs that correct the gallery. Each says what it saw, and the station refuses if that is no longer so.
+// The dialogs that correct the gallery. Each sends what it showed, and the station refuses if that has changed.
 
 const idsOf = ({ captures }) => captures.map(({ id }) => id);
 const personNamed = async (name) => (name ? (await api(withQuery("people", { name })))[0] : null);

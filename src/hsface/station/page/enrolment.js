@@ -1,4 +1,4 @@
-// One person's enrolment: a name, captures and consent, which belong together and have this one owner.
+// One person's enrolment: a name, captures and consent, which are kept together so that they cannot be mixed up.
 // Each capture is tried first, and sent again to be stored: the station keeps no upload.
 
 const NO_NAME = "(no name yet)";
@@ -44,7 +44,7 @@ class Enrolment {
     this.#show();
   }
 
-  /** Work that may change the list, after all that was asked for before it. */
+  /** Queue work that may change the list of captures. */
   inTurn(work) {
     this.#nChecksWaiting += 1;
     this.#checks = this.#checks.then(async () => {
@@ -60,7 +60,7 @@ class Enrolment {
     });
   }
 
-  /** The verdict does not wait for a name. It is checked again when there is one. */
+  /** A dry run, which does not wait for a name. It is repeated once there is one. */
   tryFiles(files, fields, shown = {}) {
     return upload("enroll", files, { ...fields, name: this.name || NO_NAME, dry_run: true, view: true }, shown);
   }
@@ -81,7 +81,7 @@ class Enrolment {
       candidate.checkedAs = this.name;
       const results = await this.tryFiles(candidate.files, fields);
       if (fields.folders === candidate.fields.folders) {
-        // Leave to force it was given for the verdict under another name.
+        // The tick to enrol it all the same holds only while the reason for the refusal stays the same.
         const result = sameCapture(results, candidate.result);
         const isForced = candidate.isForced && result.error === candidate.result.error;
         Object.assign(candidate, { result, fields, isForced });
@@ -114,7 +114,7 @@ class Enrolment {
     compared.forEach((candidate, index) => (candidate.isOdd = odd.includes(index)));
   }
 
-  /** A row is made anew only if it has changed, so that no click falls between two of them. */
+  /** A row is made anew only if it has changed, so that a click is not lost while its button is replaced. */
   #show() {
     const list = this.part("captures");
     for (const candidate of this.candidates) {

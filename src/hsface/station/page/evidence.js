@@ -65,7 +65,7 @@ function likenessGauge({ likeness, needed, name }) {
 
 function coverPanel({ view: { cover, portrait }, details, skin }) {
   if (!cover) return null;
-  // Covers are found by how they differ from skin, which says nothing where there is none.
+  // Occlusions are found by how they differ from skin, so they mean nothing on a face that is not skin.
   if (skin === "failed")
     return panel("The face", null, el("img.frame", { src: portrait, alt: "The face in this capture" }));
   const isOpen = !cover.worn.length && cover.visible > 0.995;

@@ -1,4 +1,4 @@
-// The Live screen. The station decides which answer is the present one, and silence takes it away.
+// The Live screen. The station decides which answer is the present one, and it is taken down if the station falls silent.
 
 const POLL_MILLISECONDS = 300;
 const SILENCE_MILLISECONDS = 3000;

@@ -9,7 +9,7 @@ const QUALITY = { good: ["good", "Good"], weak: ["warn", "Weak"], unusable: ["ba
 const SAVE_AGAIN = "Save or copy it again, or take a new capture.";
 const FACE_THE_CAMERA = "Face the camera, in even light, and try again.";
 const LENS_CAP = "It shows nothing. Take off the lens cap, check the lamp, and try again.";
-// A face that fewer strangers come so near is more likely that of the enrolled person, in a poor capture.
+// If fewer strangers than this score so high, it is probably a poor capture of the enrolled person.
 const NEAR_MISS_CHANCE = 0.05;
 const NEXT_STEPS = {
   unlike_person: "",
