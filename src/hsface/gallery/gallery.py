@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import asdict, replace
@@ -84,7 +84,7 @@ class Gallery:
     ) -> None:
         self.path, self.options, self.require_skin = Path(path), options or ReadOptions(), require_skin
         self.store = Store(self.path)
-        self.journal = Journal(self.path, self._names)
+        self.journal = Journal(self.path, self.store.names)
         self._asked, self._settings, self._templates_only = method, dict(settings or {}), templates_only
         self._lock = threading.Lock()
         self._setup: Setup | None = None
@@ -206,7 +206,7 @@ class Gallery:
 
     def log_to(self, path: Path | None, days: int | None = None, station: str | None = None) -> Journal:
         """Use this log. The gallery remembers it, so that later changes and removals reach it."""
-        self.journal = Journal(self.path, self._names, path, days, station)
+        self.journal = Journal(self.path, self.store.names, path, days, station)
         return self.journal
 
     # Enrolling
@@ -227,9 +227,8 @@ class Gallery:
         are enrolled, and an HsfaceError then names the failures. Warnings go to the `hsface` logger.
         """
         errors: list[Problem] = []
-        pairs = self._find(
-            captures, partial(to_enrol, refuse=None if name else errors.append), names_count=False
-        )
+        choose = partial(to_enrol, refuse=None if name else errors.append)
+        pairs = _find(self.reader, captures, choose, names_count=False)
         if name is not None:
             pairs = [(source, name) for source, _ in pairs]
         elif not all(person for _, person in pairs):
@@ -400,7 +399,8 @@ class Gallery:
 
         Captures that cannot be used are left out, with a warning to the `hsface` logger.
         """
-        calibration = calibrate_on_strangers(self.fitted(), self._find(strangers, strangers_in), fmr, workers)
+        fitted, found = self.fitted(), _find(self.reader, strangers, strangers_in)
+        calibration = calibrate_on_strangers(fitted, found, fmr, workers)
         self.store.set_measurements(calibration=calibration)
         self.journal.record("calibrate", **asdict(calibration))
         return calibration
@@ -410,7 +410,7 @@ class Gallery:
     ) -> SkinCalibration:
         """Measure the skin check on live faces and on attacks, and store the reference and the threshold."""
         calibration = calibrate_on_skin(
-            self.fitted(), self._find(live, live_in), self._find(attacks, attacks_in), workers
+            self.fitted(), _find(self.reader, live, live_in), _find(self.reader, attacks, attacks_in), workers
         )
         self.store.set_measurements(skin_calibration=calibration)
         self.journal.record("calibrate", **calibration.figures)
@@ -446,24 +446,6 @@ class Gallery:
         store_impostors(new.store, new.setup.method)
         return outcomes
 
-    def _names(self) -> Container[str]:
-        return self.store.contents(missing_ok=True).by_person
-
-    def _find(
-        self, captures: Sources, choose: Callable[[Dataset, Path], list[Capture]], *, names_count: bool = True
-    ) -> list[tuple[Source, str]]:
-        """The captures that `choose` takes of each path, with their folders' names. A cube in memory gets ""."""
-        found: list[tuple[Source, str]] = []
-        for source in (
-            [captures] if isinstance(captures, Cube | LoadedCapture | str | os.PathLike) else captures
-        ):
-            if isinstance(source, Cube | LoadedCapture):
-                found.append((source, ""))
-            else:
-                dataset = announced(self.reader.scan(source), names_count=names_count)
-                found += [(capture.path, capture.person) for capture in choose(dataset, Path(source))]
-        return found
-
     def _setup_for(self, contents: Contents) -> Setup:
         setup = self._setup
         if setup is None or not setup.is_for(contents.recipe):
@@ -487,6 +469,24 @@ class Gallery:
         if warning := self.skin_warning:
             self._has_warned_of_skin = True
             _log.warning("%s", warning.about(self.path))
+
+
+def _find(
+    reader: Reader,
+    captures: Sources,
+    choose: Callable[[Dataset, Path], list[Capture]],
+    *,
+    names_count: bool = True,
+) -> list[tuple[Source, str]]:
+    """The captures that `choose` takes of each path, with their folders' names. A cube in memory gets ""."""
+    found: list[tuple[Source, str]] = []
+    for source in [captures] if isinstance(captures, Cube | LoadedCapture | str | os.PathLike) else captures:
+        if isinstance(source, Cube | LoadedCapture):
+            found.append((source, ""))
+        else:
+            dataset = announced(reader.scan(source), names_count=names_count)
+            found += [(capture.path, capture.person) for capture in choose(dataset, Path(source))]
+    return found
 
 
 def _report(results: Sequence[Enrolment], errors: Sequence[Problem] = ()) -> None:

@@ -5,7 +5,7 @@ import logging
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -59,6 +59,9 @@ class Store:
             return Contents(self.path)
         with self.unchanging() as contents:
             return contents
+
+    def names(self) -> Container[str]:
+        return self.contents(missing_ok=True).by_person
 
     @contextmanager
     def unchanging(self) -> Iterator[Contents]:
