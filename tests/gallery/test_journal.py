@@ -43,6 +43,20 @@ def test_commands_log_their_answers_and_changes(tmp_path, samples, cli):
     assert log.stat().st_mode & 0o777 == 0o600
 
 
+def test_changes_from_python_reach_the_logs(tmp_path, photo):
+    Gallery(tmp_path / "g").log_to(tmp_path / "log")
+    gallery = Gallery(tmp_path / "g")
+    gallery.enroll(photo("s5"), "Ada")
+    gallery.enroll_frames([photo("s6")], "Bob")
+    for name, person, is_dry_run in (("Cy", "s10", False), ("Di", "s12", True)):
+        list(gallery.enroll_each([(photo(person), name)], dry_run=is_dry_run))
+    gallery.reset_calibration()
+    assert [(line["event"], line.get("name")) for line in read(tmp_path / "log")] == [
+        *[("enroll", name) for name in ("Ada", "Bob", "Cy")],
+        ("calibrate", None),
+    ]
+
+
 def test_another_file_is_never_appended_to(tmp_path, samples, cli):
     gallery = tmp_path / "g"
     cli("enroll", gallery, samples / "s5" / "1.pgm", "--name", "Ada")
@@ -121,7 +135,7 @@ def test_all_that_is_held_on_one_person_and_nothing_of_another(logged, cli, tmp_
     assert held["portraits/2.jpg"] == Gallery(logged[0]).portrait(2)
     np.testing.assert_array_equal(
         np.load(io.BytesIO(held["templates/1.npz"]))["blocks"],
-        Gallery(logged[0]).stored_templates([1])[0]["blocks"],
+        Gallery(logged[0]).store.contents().templates["blocks"][0],
     )
     assert [capture["id"] for capture in json.loads(held["captures.json"])] == [1, 2]
     events = [json.loads(line)["event"] for line in held["log.jsonl"].splitlines()]

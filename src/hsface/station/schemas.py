@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hsface.face.locate import FaceChoice
 from hsface.gallery import EnrolledCapture
-from hsface.station.limits import Refusal
 
 
 class Fields(BaseModel):
@@ -17,22 +17,20 @@ class Fields(BaseModel):
 
 class UploadForm(Fields):
     face: FaceChoice | None = Field(
-        None, description="Which of several faces; a number counts from the left."
+        None, description="Which of several faces. A number counts from the left."
     )
     folders: Literal["bands", "photos", "frames"] | None = Field(
         None, description="What numbered images are."
     )
     variable: str | None = Field(None, description="The array to take from a file with several.")
-    view: bool = Field(
-        False, description="Add pictures and spectra of each capture, for a person to look at."
-    )
+    view: bool = Field(False, description="Add images and spectra of each capture, to be looked at.")
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
-            raise Refusal(422, first_fault(error.errors())) from None
+            raise RequestValidationError(error.errors()) from None
 
     @classmethod
     def openapi(cls) -> dict[str, Any]:
@@ -69,7 +67,7 @@ class EnrolForm(UploadForm):
 
 
 class Change(Fields):
-    """With these, a page that is out of date changes nothing."""
+    """Optional preconditions, with which a page that is out of date changes nothing."""
 
     expected_captures: list[int] | None = Field(None, description="Refuse unless the person has just these.")
     to_is_enrolled: bool | None = Field(
@@ -106,8 +104,3 @@ class Remove(Change):
 class Person:
     name: str
     captures: list[EnrolledCapture]
-
-
-def first_fault(errors: Any) -> str:
-    """One line from pydantic's list of errors."""
-    return f"{errors[0]['loc'][-1]}: {errors[0]['msg']}"

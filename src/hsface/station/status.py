@@ -3,12 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import FileResponse
 
 from hsface.station.context import Current
-from hsface.station.limits import Refusal
-from hsface.station.tasks import limited
+from hsface.station.replies import limited
 
 router = APIRouter(prefix="/api", tags=["station"])
 
@@ -39,7 +38,7 @@ def station(request: Request, service: Current) -> dict[str, Any]:
         "people": len(service.people()),
         "watching": service.live and service.live.source,
         "fell_back": bool(service.people()) and bool(service.gallery.description["fell_back"]),
-        "logging": service.journal.path is not None,
+        "logging": service.gallery.journal.path is not None,
         "samples": [
             {"label": sample.label, "picture": sample.picture, "files": [file.name for file in sample.files]}
             for sample in service.samples
@@ -54,16 +53,15 @@ def live(request: Request, service: Current, version: str | None = None) -> dict
     The answers are null if `version` is still the last reply's.
     """
     if service.live is None:
-        raise Refusal(404, "the station was started without a folder or camera to watch")
+        raise HTTPException(404, "the station was started without a folder or camera to watch")
     trouble = service.trouble()
     report = service.live.report({} if trouble else service.people(), version)
     if trouble:
         report |= {"problem": trouble, "present": None}
     if request.state.role == "full":
         return report
-    own = ("number", "picture")
     answers = report["answers"] and [
-        limited(one) | {key: one[key] for key in own} for one in report["answers"]
+        limited(one) | {"number": one["number"], "picture": one["picture"]} for one in report["answers"]
     ]
     return report | {"answers": answers}
 
@@ -74,4 +72,4 @@ def sample_file(sample: int, file: int, service: Current) -> FileResponse:
     try:
         return FileResponse(service.samples[sample].files[file], media_type="application/octet-stream")
     except IndexError:
-        raise Refusal(404, "there is no such sample") from None
+        raise HTTPException(404, "there is no such sample") from None

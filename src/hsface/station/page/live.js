@@ -1,4 +1,4 @@
-// The Live screen. The station decides which answer is the present one, and silence takes it away.
+// The Live screen. The station decides which answer is the present one, and it is taken down if the station falls silent.
 
 const POLL_MILLISECONDS = 300;
 const SILENCE_MILLISECONDS = 3000;
@@ -26,7 +26,7 @@ async function pollLive(signal) {
     if (signal.aborted) return;
     if (reply?.answers) {
       ({ version, answers } = reply);
-      fill($("live-folder"), `Watching ${reply.folder}`);
+      fill($("live-folder"), `Watching ${reply.source}`);
       fill($("live-earlier"), answers.map(liveRow));
     }
     const trouble = reply?.webhook_problem ? `The last visit could not be posted: ${reply.webhook_problem}` : "";
