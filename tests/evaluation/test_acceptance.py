@@ -84,6 +84,13 @@ def test_copies_and_broken_files_cannot_earn_a_pass(site, tmp_path, cli):
     assert run.err.count("same content") == 2
 
 
+def test_it_says_so_when_recompressed_copies_cannot_be_looked_for(site, tmp_path, cli):
+    assert "unnoticed" not in cli(*command(site)).err
+    hsface.Gallery(tmp_path / "door", Pixels(), templates_only=True).enroll(site / "enrol", jobs=1)
+    run = cli(*command(site, gallery=tmp_path / "door"))
+    assert (run.code, "the files of 20 enrolled capture(s) cannot be read" in run.err) == (0, True)
+
+
 @pytest.mark.parametrize(
     ("change", "more", "message"),
     [

@@ -1,4 +1,4 @@
-"""Pictures of faces, and captures from another camera."""
+"""Presentation attacks, and captures from another camera."""
 
 import csv
 
@@ -9,8 +9,8 @@ from sklearn.metrics import roc_curve
 import hsface
 from hsface import Protocol, evaluate
 from hsface.errors import IncomparableError
-from hsface.evaluation.answers import attack_curve
-from hsface.evaluation.roles import as_attacks, attack_kind
+from hsface.evaluation.figures import attack_curve
+from hsface.evaluation.inputs import as_attacks, attack_kind
 from hsface.io import Capture
 from hsface.simulation.pictures import as_picture
 
@@ -39,6 +39,7 @@ def test_the_rates_are_those_of_a_gallerys_own_answers(folder, tmp_path, cli, mo
     gallery.enroll([folder / "gallery" / person for person in PEOPLE])
     twins = [gallery.identify(path).status for path in folder.glob("pictures/twin/*/*.hdr")]
     assert run.code == 0
+    assert "unclear" not in run.err  # a folder for each kind is the documented layout
     assert record["apcer"] == {"grey": 0, "twin": 1}
     assert record["attack_match_rate"] == {"grey": 0, "twin": twins.count("match") / 4}
     assert (record["attacks"], record["attacks_not_acquired"]) == (

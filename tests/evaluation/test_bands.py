@@ -5,8 +5,8 @@ import pytest
 
 import hsface
 from hsface import Protocol, ReadOptions
-from hsface.evaluation.bands import search, selection
-from hsface.evaluation.bands.filters import FilterReader
+from hsface.evaluation.bands import search
+from hsface.evaluation.bands.filters import FilterCamera, FilterReader
 from hsface.evaluation.bands.merit import Separation
 from hsface.evaluation.run import Bench
 from hsface.io import Capture
@@ -76,9 +76,9 @@ def test_pictures_steer_the_choice(cube):
             )
         )
     bench = Bench(captures, Protocol(), ReadOptions(), Workers(1))
-    camera = selection._camera_of(bench, 6, None)
+    camera = FilterCamera.of(bench, 6, None)
     with_pictures, without = (
-        selection._choose(bench, hsface.Fusion(skin_check=flag), camera, 6) for flag in (True, False)
+        search.choose_bands(bench, hsface.Fusion(skin_check=flag), camera, 6) for flag in (True, False)
     )
     assert (12 in with_pictures[0], with_pictures[1]) == (True, True)
     assert (12 in without[0], without[1]) == (False, False)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from hsface.evaluation.acceptance import check_rate, overall
 from hsface.evaluation.intervals import Estimate, rate_interval
-from hsface.evaluation.verdict import check_rate, overall
 
 
 def of_counts(hits, n_probes=1):

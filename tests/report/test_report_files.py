@@ -12,11 +12,9 @@ import pytest
 import hsface
 from hsface import HsfaceError, Protocol
 from hsface.evaluation.labels import Row
-from hsface.report import bench
-from hsface.report.comparison import comparison_names
 from hsface.report.dataset import dataset_description
 from hsface.report.findings import Chart, Table
-from hsface.report.names import slugs
+from hsface.report.names import report_paths, slugs
 from hsface.report.plots import draw_files
 from hsface.report.tables import latex_text, table_as_csv, table_as_latex
 
@@ -64,7 +62,7 @@ def test_a_report_has_every_file_and_spares_foreign_ones(toy_dataset, toy_method
     page = hsface.write_report(results, folder, by="person").read_text()
     written = {path for path in contents(folder) if not path.name.startswith(".")}
     rows = [Row(toy_method)] * 2
-    assert written <= set(bench.report_paths(folder, *comparison_names(rows, ["person"]), rows))
+    assert written <= set(report_paths(folder, "comparison", rows, ["person"]))
     names = {str(path.relative_to(folder)) for path in written}
     assert {
         "det.pdf",

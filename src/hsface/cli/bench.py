@@ -2,8 +2,7 @@
 
 import shlex
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
-from importlib import import_module
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -69,7 +68,7 @@ class Accepting:
         float | None,
         Option(
             metavar="RATE",
-            help="For a gallery: the share of strangers and pictures that may match, if not --fmr.",
+            help="For a gallery: the share of strangers and attacks that may match, if not --fmr.",
         ),
     ] = None
     require_skin: Annotated[
@@ -83,21 +82,21 @@ class Showing:
     overwrite: Overwrite = False
     as_json: Json = False
 
-    def check(self, tables: Sequence[str], charts: Sequence[str], chosen: Sequence["Row"]) -> None:
-        """Before the work, not after it."""
-        from hsface.report.bench import check_report
+    def check(self, kind: str, rows: Sequence["Row"] = (), by: Sequence[str] = ()) -> None:
+        """Before the work, refuse a folder that could not take the report."""
+        from hsface.report.names import check_report
 
         if self.report:
-            check_report(self.report, tables, charts, chosen, overwrite=self.overwrite)
+            check_report(self.report, kind, rows, by, overwrite=self.overwrite)
 
     def show(self, findings: "Findings", context: Context) -> bool:
         """Print the findings and write the report. False if a file could not be used."""
-        from hsface.evaluation.result import leak_problem
+        from hsface.evaluation.run import copy_problem
         from hsface.report.bench import write_report
 
         runs = [result.summary for result in findings.results] or findings.records
         failures = {one["error"]: one["status"] for run in runs for one in run["failures"]}
-        failures |= {leak_problem(*pair): "error" for run in runs for pair in run["duplicates"]}
+        failures |= {copy_problem(*pair): "error" for run in runs for pair in run["duplicates"]}
         for message in failures:
             print_message(message)
         if self.as_json:
@@ -145,11 +144,11 @@ def evaluate(
     ] = False,
     embeddings: Annotated[
         list[Path] | None,
-        Option(metavar="FILE.npz", help="Judge a model's paths and embeddings. Repeatable."),
+        Option(metavar="FILE.npz", help="Evaluate a model's paths and embeddings. Repeatable."),
     ] = None,
     scores: Annotated[
         list[Path] | None,
-        Option(metavar="FILE.csv", help="Judge a model's scores or attack scores. Repeatable."),
+        Option(metavar="FILE.csv", help="Evaluate a model's scores or attack scores. Repeatable."),
     ] = None,
     fmr: GalleryFmr = None,
     cache: CacheFolder = None,
@@ -162,16 +161,14 @@ def evaluate(
 ) -> None:
     """Measure and compare methods on a dataset, or test a gallery against limits on its error rates."""
     from hsface.decision.rule import DEFAULT_FMR
-    from hsface.evaluation import colour_camera
-    from hsface.evaluation.external.embeddings import evaluate_embeddings
+    from hsface.evaluation.api import compare
     from hsface.evaluation.external.rows import Elsewhere
-    from hsface.evaluation.external.scores import evaluate_scores
-    from hsface.evaluation.groups import require_column
+    from hsface.evaluation.inputs import require_column
     from hsface.evaluation.labels import Row, find_row, with_names
     from hsface.evaluation.run import Bench
-    from hsface.evaluation.variants import parse_sweeps, variants
+    from hsface.evaluation.variants import variants
     from hsface.gallery.store import is_gallery
-    from hsface.report.comparison import comparison, comparison_names
+    from hsface.report.comparison import comparison
 
     # A gallery that is missing or damaged should be reported as a gallery.
     if (dataset.is_file() and is_gallery(dataset)) or (dataset.suffix == ".gallery" and not dataset.is_dir()):
@@ -180,35 +177,36 @@ def evaluate(
             context, dataset, names or [], fmr, accepting, showing, splitting, tuning, reading, running
         )
     _refuse(context, asdict(accepting), "a gallery file, and this is none", dataset)
-    files = [*(embeddings or ()), *(scores or ())]
-    asked = variants(
-        names or ([] if files and not against_rgb else [methods.DEFAULT]),
-        tuning.settings,
-        parse_sweeps(sweep or ()),
-    )
-    chosen = [method.resolved() for method in asked]
-    named = with_names([Row(method) for method in (*chosen, *map(Elsewhere.of, files))], labels or ())
-    own, of_files = named[: len(chosen)], named[len(chosen) :]
+
+    embeddings, scores, by = embeddings or [], scores or [], by or []
+    files = embeddings + scores
+    default = [] if files and not against_rgb else [methods.DEFAULT]
+    chosen = variants(names or default, tuning.settings, sweep or ())
+    rows = with_names([Row(method) for method in (*chosen, *map(Elsewhere.of, files))], labels or ())
     if baseline is not None:
-        find_row(named, baseline)
+        find_row(rows, baseline)  # a wrong name is refused before the work
     cameras = ("spectral", "rgb") if against_rgb else ("",)
-    rows = [row._replace(context={"camera": camera}) for row in own for camera in cameras] + of_files
-    showing.check(*comparison_names(rows, by or ()), rows)
+    by_camera = [row._replace(context={"camera": one}) for row in rows[: len(chosen)] for one in cameras]
+    showing.check("comparison", by_camera + rows[len(chosen) :], by)
     captures = _gather(dataset, splitting, reading.options)
-    for column in by or ():
+    for column in by:
         require_column(captures, column)
+
+    refusals: list[HsfaceError] = []
     with running.workers(len(captures) * (len(cameras) * bool(chosen) + len(files))) as workers:
         protocol, fmr = splitting.protocol(captures), DEFAULT_FMR if fmr is None else fmr
-        bench = Bench(captures, protocol, reading.options, workers, fmr, cache)
-        external = [evaluate_embeddings(bench, file) for file in embeddings or ()]
-        external += [evaluate_scores(bench, file) for file in scores or ()]
-        results, refusals = bench.run_comparable(chosen, [row.name for row in own]) if chosen else ([], [])
-        results += [result.named(row.name) for result, row in zip(external, of_files, strict=True)]
-        if against_rgb:
-            results = colour_camera.against_rgb(bench, results)
+        results = compare(
+            Bench(captures, protocol, reading.options, workers, fmr, cache),
+            chosen,
+            embeddings,
+            scores,
+            names=[row.name for row in rows],
+            against_rgb=against_rgb,
+            on_refusal=refusals.append,
+        )
     for message in dict.fromkeys(map(str, refusals)):
         print_message(message)
-    all_were_usable = bool(results) and showing.show(comparison(results, by or (), baseline), context)
+    all_were_usable = bool(results) and showing.show(comparison(results, by, baseline), context)
     raise Exit(0 if all_were_usable and not refusals else 2)
 
 
@@ -226,7 +224,7 @@ def _test_gallery(
 ) -> NoReturn:
     from hsface.evaluation.acceptance import run_acceptance_test
     from hsface.gallery import Gallery
-    from hsface.report.acceptance import TABLE_NAMES, acceptance_findings
+    from hsface.report.acceptance import acceptance_findings
 
     if not (splitting.probes and splitting.strangers):
         raise HsfaceError("testing a gallery takes both --probes and --strangers", path=path)
@@ -234,7 +232,7 @@ def _test_gallery(
         raise HsfaceError("a gallery has one method, so give --method once at most", path=path)
     choices: dict[str, Any] = {"options": reading.options, "require_skin": accepting.require_skin}
     gallery = Gallery(path, *names, settings=tuning.settings, **choices)
-    showing.check(TABLE_NAMES, (), ())
+    showing.check("acceptance")
     captures = _gather(None, splitting, gallery.reader.options)
     with running.workers(None) as workers:
         record = run_acceptance_test(
@@ -244,7 +242,7 @@ def _test_gallery(
 
 
 def _refuse(context: Context, names: Collection[str], needs: str, path: Path | None = None) -> None:
-    """Options that would have no effect."""
+    """Raise if one of these options was given, since it would have no effect."""
     for option in context.command.params:
         if option.name in names and context.params[option.name] not in (option.default, None, (), []):
             raise HsfaceError(f"{option.opts[0]} goes with {needs}", path=path)
@@ -270,33 +268,39 @@ def reproduce(
     The paper's own figures are shown only if it is the paper's dataset. --method adds a row on the same split,
     and --set and --embedder go to that method.
     """
+    from hsface.evaluation.api import compare
     from hsface.evaluation.labels import Row, with_names
-    from hsface.evaluation.papers.beside import run_beside
+    from hsface.evaluation.papers import fsbemd, hyperfea, mnf_hog_crc
     from hsface.evaluation.protocols import NEVER_ENROLLED, Protocol
     from hsface.evaluation.run import Bench
     from hsface.evaluation.variants import variants
-    from hsface.report.papers import BESIDE_TABLES, PAPERS, with_own_methods
+    from hsface.report import papers
 
     if paper not in _PAPERS:
         raise HsfaceError(f"there is no paper {paper!r}: choose from {', '.join(_PAPERS)}")
+    run_experiment, findings_of = {
+        "mnf-hog-crc": (mnf_hog_crc.reproduce, papers.mnf_hog_crc_findings),
+        "hyperfea": (hyperfea.reproduce, papers.hyperfea_findings),
+        "fsbemd": (fsbemd.reproduce, papers.fsbemd_findings),
+    }[paper]
     if not names:
         _refuse(context, ("labels", "pairs", "embedder"), "--method")
-    own = with_names(
-        [Row(one.resolved()) for one in variants(names or (), tuning.settings, {})], labels or ()
-    )
-    tables = [*PAPERS[paper].tables, *(BESIDE_TABLES if own else ())]
-    showing.check(tables, PAPERS[paper].charts, [Row(methods.create(paper)), *own])
+    own = variants(names or (), tuning.settings)
+    rows = with_names(list(map(Row, own)), labels or ())
+    showing.check(paper, [Row(methods.create(paper)), *rows])
     found = scan_aloud(dataset, reading.options)
     captures = [capture for capture in found.captures if capture.role not in NEVER_ENROLLED]
     if not captures:
         raise HsfaceError(f"{dataset}: it has nobody to enrol")
-    module = import_module(f"hsface.evaluation.papers.{paper.replace('-', '_')}")
     with running.workers(None) as workers:
         bench = Bench(captures, Protocol(repeats=repeats, seed=seed), reading.options, workers, cache=cache)
-        experiment = module.reproduce(bench, found.layout, tuning.face or "only")
-        findings = PAPERS[paper].findings(experiment)
-        if own:
-            findings = with_own_methods(findings, run_beside(experiment, bench, own))
+        experiment = run_experiment(bench, found.layout, tuning.face or "only")
+        findings, run = findings_of(experiment), experiment.result
+        if own:  # on the captures, bands and split of the paper's experiment
+            bench = replace(bench, captures=run.captures, protocol=run.protocol, options=run.reader.options)
+            findings = papers.with_own_methods(
+                findings, compare(bench, own, names=[row.name for row in rows])
+            )
     if not experiment.record["papers_dataset"]:
         print_message("This is not the paper's dataset, so the paper's figures are not shown.")
     raise Exit(0 if showing.show(findings, context) else 2)
@@ -330,14 +334,14 @@ def bands(
     from hsface.evaluation.bands.selection import select_bands
     from hsface.evaluation.labels import Row
     from hsface.evaluation.run import Bench
-    from hsface.report.bands import IMPORTANCE_NAMES, SELECTION_NAMES, importance_findings, selection_findings
+    from hsface.report.bands import importance_findings, selection_findings
 
     if select and subset:
         raise HsfaceError("--select searches for bands, and --subset measures the ones you name: choose one")
     if width is not None and not select:
         raise HsfaceError("--width goes with --select")
     method = methods.load(name, tuning.settings).resolved()
-    showing.check(*(SELECTION_NAMES if select else IMPORTANCE_NAMES), [Row(method)])
+    showing.check("selection" if select else "importance", [Row(method)])
     captures = _gather(dataset, splitting, reading.options)
     with running.workers(None) as workers:
         bench = Bench(captures, splitting.protocol(captures), reading.options, workers, cache=cache)
@@ -373,9 +377,12 @@ def export(
 
 
 def _gather(dataset: Path | None, splitting: Splitting, options: "ReadOptions") -> list["Capture"]:
-    from hsface.evaluation.roles import as_attacks, gather
+    from hsface.evaluation.inputs import as_attacks, gather
 
     paths = (dataset, splitting.probes, splitting.strangers, splitting.training)
     live = gather(*(scan_aloud(path, options).captures if path else [] for path in paths))
-    pictures = [as_attacks(scan_aloud(path, options), path, live) for path in splitting.attacks or ()]
-    return live + [capture for own in pictures for capture in own]
+    attacks = []
+    for path in splitting.attacks or ():
+        # Whether a folder is a person or a kind of attack is for `as_attacks` to say.
+        attacks += as_attacks(scan_aloud(path, options, names_count=False), path, live)
+    return live + attacks

@@ -1,24 +1,24 @@
 """The acceptance test: a deployed gallery's own answers, held against limits on its error rates."""
 
 import logging
-from collections import defaultdict
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from hsface import __version__
 from hsface.decision.rule import DEFAULT_FMR, checked_fmr
 from hsface.errors import HsfaceError, Problem, bad_option
-from hsface.evaluation.answers import attack_figures, live_figures
-from hsface.evaluation.attempts import Attempt, is_match, rate_of
+from hsface.evaluation.attempts import Attempt, Attempts, compared, rate_of
+from hsface.evaluation.figures import attack_figures, live_figures
+from hsface.evaluation.inputs import attack_kind
+from hsface.evaluation.intervals import Estimate, rate_interval
 from hsface.evaluation.labels import network_of
 from hsface.evaluation.protocols import Split
-from hsface.evaluation.roles import attack_kind
-from hsface.evaluation.survey import Look, look_at
-from hsface.evaluation.verdict import check_rate, overall
+from hsface.evaluation.run import ALL_ARE_COPIES
+from hsface.evaluation.survey import Look, look_at_all
 from hsface.gallery import Gallery
 from hsface.gallery.names import normalised
 from hsface.gallery.store import Store
@@ -26,8 +26,11 @@ from hsface.io import Capture
 from hsface.pipeline.copies import originals
 from hsface.pipeline.workers import Workers
 
-_log = logging.getLogger(__name__)
+Verdict = Literal["pass", "fail", "too_few"]
 DEFAULT_FNIR = 0.05
+
+_log = logging.getLogger(__name__)
+_MAX_MORE_PEOPLE = 1_000_000
 
 
 def run_acceptance_test(
@@ -48,32 +51,17 @@ def run_acceptance_test(
             raise bad_option(name, "a rate between 0 and 1", limit)
     _check_people(gallery, captures)
     copies = _copies(gallery, captures, workers)
-    kept = [capture for index, capture in enumerate(captures) if index not in copies]
-    attempts = _attempts(gallery, kept, workers, fmr)
+    run = _answer(gallery, [one for index, one in enumerate(captures) if index not in copies], workers, fmr)
+    if not run.probes:
+        raise HsfaceError(f"there is nothing to measure: {ALL_ARE_COPIES}")
 
-    probes: list[Attempt] = []
-    strangers: list[Attempt] = []
-    attacks = defaultdict(list)
-    for capture, attempt in zip(kept, attempts, strict=True):
-        if capture.role == "attack":
-            attacks[attack_kind(capture)].append(attempt)
-        else:
-            (strangers if attempt.truth is None else probes).append(attempt)
-    if not probes:
-        raise HsfaceError(
-            "there is nothing to measure: every probe has the same content as an enrolled capture"
-        )
+    # A stranger or attack without a face is left out, since it says nothing of whether it would match.
     checks = [
-        _check("fnir", None, probes, lambda one: not one.is_right_match, fnir),
-        # A capture without a face says nothing of whether its stranger or picture would match.
-        *(
-            _check(figure, kind, [one for one in own if one.was_compared], is_match, fpir)
-            for figure, kind, own in (
-                ("fpir", None, strangers),
-                *(("iapar", *pair) for pair in attacks.items()),
-            )
-        ),
+        _check("fnir", None, run.probes, lambda one: not one.is_right_match, fnir),
+        _check("fpir", None, compared(run.strangers), lambda one: one.is_match, fpir),
     ]
+    for kind, own in run.attacks.items():
+        checks.append(_check("iapar", kind, compared(own), lambda one: one.is_match, fpir))
     return {
         "gallery": str(gallery.path),
         "method": gallery.method.name,
@@ -82,56 +70,79 @@ def run_acceptance_test(
         "calibration": gallery.description["calibration"],
         "skin_calibration": gallery.description["skin_calibration"],
         "fmr": fmr,
-        **live_figures(probes, strangers),
-        **attack_figures(attacks, is_checked=attempts[0].skin_is_required),
+        **live_figures(run.probes, run.strangers),
+        **attack_figures(run),
         "failures": [
             {"path": one.answer.path, "status": one.answer.status, "error": one.answer.error}
-            for capture, one in zip(kept, attempts, strict=True)
-            if not one.was_compared and (one.answer.status == "error" or capture.role != "attack")
+            for one in run.attempts
+            if not one.was_compared and (one.answer.status == "error" or not one.attack)
         ],
         "duplicates": [[str(captures[index].path), original] for index, original in copies.items()],
         "version": __version__,
         "checks": checks,
-        "verdict": overall(check["verdict"] for check in checks),
+        "verdict": overall([check["verdict"] for check in checks]),
     }
 
 
+def check_rate(rate: Estimate | None, limit: float, n_people: int) -> dict[str, Any]:
+    """Whether a sample shows that an error rate is within its limit.
+
+    `more_people` would settle it if they were like these. It is None if the rate is too near its limit.
+    """
+    expected = rate or Estimate(0, 0, 1)  # where nothing could be measured, count on no errors
+
+    def is_settled_by(total: int) -> bool:
+        return _verdict(expected.scaled(total / max(n_people, 1)), limit) != "too_few"
+
+    totals = range(max(n_people, 1), n_people + _MAX_MORE_PEOPLE)
+    needed = totals.start + bisect_left(totals, True, key=is_settled_by)
+    return {
+        "rate": rate and rate.value,
+        "interval": rate and rate_interval(rate),
+        "limit": limit,
+        "people": n_people,
+        "verdict": _verdict(rate, limit) if rate else "too_few",
+        "more_people": needed - n_people if needed in totals else None,
+    }
+
+
+def overall(verdicts: Sequence[Verdict]) -> Verdict:
+    return min(verdicts, key=("fail", "too_few", "pass").index)
+
+
+def _verdict(rate: Estimate, limit: float) -> Verdict:
+    low, high = rate_interval(rate)
+    return "fail" if low > limit else "pass" if high <= limit else "too_few"
+
+
 def _check(
-    figure: str,
-    kind: str | None,
-    attempts: Sequence[Attempt],
-    is_error: Callable[[Attempt], bool],
-    limit: float,
+    figure: str, kind: str | None, attempts: list[Attempt], is_error: Callable[[Attempt], bool], limit: float
 ) -> dict[str, Any]:
-    counts = {"errors": sum(map(is_error, attempts)), "captures": len(attempts)}
-    n_people = len({one.person for one in attempts})
     return {
         "figure": figure,
         "kind": kind,
-        **counts,
-        **check_rate(rate_of(attempts, is_error), limit, n_people),
+        "errors": sum(map(is_error, attempts)),
+        "captures": len(attempts),
+        **check_rate(rate_of(attempts, is_error), limit, len({one.person for one in attempts})),
     }
 
 
 def _check_people(gallery: Gallery, captures: Sequence[Capture]) -> None:
     enrolled = gallery.people
-    named = {
-        role: {normalised(capture.person): capture.path for capture in captures if capture.role == role}
+    probes, strangers = (
+        {normalised(capture.person): capture.path for capture in captures if capture.role == role}
         for role in ("probe", "stranger")
-    }
-    for name, path in named["stranger"].items():
+    )
+    for name, path in strangers.items():
         if name in enrolled:
             raise HsfaceError(f"{name!r} is among the strangers, and is enrolled", path=path)
-    if not named["probe"].keys() & enrolled.keys():
-        raise HsfaceError(
-            "no probe is of an enrolled person: each person's probes go in a folder with their name",
-            path=gallery.path,
-        )
-    for name, path in named["probe"].items():
+    if not probes.keys() & enrolled.keys():
+        cause = "no probe is of an enrolled person: each person's probes go in a folder with their name"
+        raise HsfaceError(cause, path=gallery.path)
+    for name, path in probes.items():
         if name not in enrolled:
-            _log.warning(
-                "%s", Problem(f"{name!r} is not enrolled, and counts as a stranger", "not_enrolled", path)
-            )
+            cause = f"{name!r} is not enrolled, and counts as a stranger"
+            _log.warning("%s", Problem(cause, "not_enrolled", path))
 
 
 def _copies(gallery: Gallery, captures: Sequence[Capture], workers: Workers) -> dict[int, str]:
@@ -139,21 +150,19 @@ def _copies(gallery: Gallery, captures: Sequence[Capture], workers: Workers) -> 
     live = {index: capture for index, capture in enumerate(captures) if capture.role != "attack"}
     probed = {normalised(capture.person) for capture in live.values()}
     # The gallery knows an exact copy by its checksum. To know a recompressed one takes the enrolled file.
-    seen = {
-        row.digest: f"the enrolled capture {row.id} of {row.person!r}"
-        for row in Store(gallery.path).contents().rows
-    }
-    enrolled = [
-        Capture(Path(one.source), one.person)
-        for one in gallery.captures()
-        if one.source and one.person in probed and Path(one.source).is_file()
-    ]
+    rows = Store(gallery.path).contents().rows
+    seen = {row.digest: f"the enrolled capture {row.id} of {row.person!r}" for row in rows}
+    stored = [one for one in gallery.captures() if one.person in probed]
+    enrolled = [Capture(Path(one.source), one.person) for one in stored if one.source]
     every = [*enrolled, *live.values()]
-    found = workers.map(partial(look_at, gallery.reader), [one.source for one in every], lambda *_: None)
-    looks = [look if isinstance(look, Look) else None for look in found]
-    repeats = originals(
-        [look and look.signature for look in looks], [normalised(one.person) for one in every]
-    )
+    looks = [one if isinstance(one, Look) else None for one in look_at_all(every, gallery.reader, workers)]
+    if n_unread := len(stored) - sum(look is not None for look in looks[: len(enrolled)]):
+        cause = (
+            f"the files of {n_unread} enrolled capture(s) cannot be read, so a probe that is a recompressed "
+            "or resized copy of one would go unnoticed"
+        )
+        _log.warning("%s", Problem(cause, "copies_unchecked", gallery.path))
+    repeats = originals([look and look.signature for look in looks], [normalised(c.person) for c in every])
     copies = {}
     for place, index in enumerate(live, len(enrolled)):
         if look := looks[place]:
@@ -163,14 +172,15 @@ def _copies(gallery: Gallery, captures: Sequence[Capture], workers: Workers) -> 
     return copies
 
 
-def _attempts(gallery: Gallery, captures: Sequence[Capture], workers: Workers, fmr: float) -> list[Attempt]:
+def _answer(gallery: Gallery, captures: Sequence[Capture], workers: Workers, fmr: float) -> Attempts:
     answers = list(gallery.identify_each([capture.source for capture in captures], workers, top=1, fmr=fmr))
     checks_skin = gallery.require_skin or any(
         answer.skin != "unchecked" or answer.unmet == "skin_unchecked" for answer in answers
     )
-    places = {name: place for place, name in enumerate(gallery.people)}
-    people = [normalised(capture.person) for capture in captures]
-    return [
-        Attempt(index, person, 0, places.get(person), np.empty(0), answer, Split([], []), checks_skin)
-        for index, (person, answer) in enumerate(zip(people, answers, strict=True))
-    ]
+    places, attempts = {name: place for place, name in enumerate(gallery.people)}, []
+    for index, (capture, answer) in enumerate(zip(captures, answers, strict=True)):
+        person, kind = normalised(capture.person), attack_kind(capture)
+        attempts.append(
+            Attempt(index, person, kind, places.get(person), Split([], []), np.empty(0), answer, checks_skin)
+        )
+    return Attempts(attempts, left_out=[])

@@ -1,35 +1,28 @@
 """`hsface.evaluate` and `hsface.acceptance_test`, which take their inputs in whatever form a script has them."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from itertools import count
+import logging
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, overload
 
-import numpy as np
-
 from hsface import methods
-from hsface.cube import Cube
 from hsface.decision.rule import DEFAULT_FMR
-from hsface.errors import HsfaceError, PathLike
-from hsface.evaluation import colour_camera
+from hsface.errors import HsfaceError, IncomparableError, PathLike
 from hsface.evaluation.acceptance import DEFAULT_FNIR, run_acceptance_test
+from hsface.evaluation.colour_camera import with_colour_twins
 from hsface.evaluation.external.embeddings import evaluate_embeddings
 from hsface.evaluation.external.scores import evaluate_scores
+from hsface.evaluation.inputs import Attacks, Captures, Scanner, with_labels
 from hsface.evaluation.protocols import Protocol
 from hsface.evaluation.result import Result
-from hsface.evaluation.roles import as_attacks, gather
 from hsface.evaluation.run import Bench, default_split
 from hsface.gallery import Gallery
-from hsface.io import Capture, Dataset, ReadOptions, scan
+from hsface.io import ReadOptions
 from hsface.methods.base import Method
-from hsface.pipeline.captures import announced
 from hsface.pipeline.extraction import CachePath
 from hsface.pipeline.workers import Workers
 
-Captures = str | os.PathLike[str] | Dataset | Iterable[Any]
-_FORMS = "a path, a scanned dataset, (cube, person) pairs, or cubes with labels=[person, ...]"
+_log = logging.getLogger(__name__)
 
 
 @overload
@@ -48,7 +41,7 @@ def evaluate(  # type: ignore[misc]
     labels: Iterable[Any] | None = None,
     probes: Captures | None = None,
     strangers: Captures | None = None,
-    attacks: Captures | Mapping[str, Captures] | None = None,
+    attacks: Attacks | None = None,
     training: Captures | None = None,
     options: ReadOptions | None = None,
     against_rgb: bool = False,
@@ -69,7 +62,7 @@ def evaluate(  # type: ignore[misc]
     labels : list, optional
         The people, if `dataset` is a plain list of captures.
     attacks : optional
-        Pictures in any of those forms, or a dict from their kind to one.
+        Prints and screens in any of those forms, or a dict from their kind to one.
     against_rgb : bool
         Follow each method's result with its result on a colour camera's rendering. It gives a list.
     embeddings, scores : path, optional
@@ -82,30 +75,63 @@ def evaluate(  # type: ignore[misc]
     """
     if not isinstance(protocol, Protocol | None):
         raise HsfaceError(f"protocol takes an hsface.Protocol, such as Protocol('first'), got {protocol!r}")
-    scanner = _Scanner(options or ReadOptions())
-    given = (dataset if labels is None else _paired(dataset, labels), probes, strangers, training)
-    captures = gather(*([] if one is None else scanner(one).captures for one in given))
-    captures += scanner.attacks(attacks, captures)
-    is_list = isinstance(method, list | tuple)
+    options, dataset = options or ReadOptions(), dataset if labels is None else with_labels(dataset, labels)
+    captures = Scanner(options).gather(dataset, probes, strangers, training, attacks=attacks)
+    if options != ReadOptions() and any(capture.cube is not None for capture in captures):
+        raise HsfaceError(
+            "options say how to read files, and these cubes are already read: pass them to read"
+        )
     chosen = [_as_method(one) for one in (method if isinstance(method, list | tuple) else [method])]
     if not (chosen or embeddings or scores):
         raise HsfaceError("expected at least one method, got an empty list")
-    protocol = protocol or Protocol(default_split(captures))
+    files = [[Path(file)] if file else [] for file in (embeddings, scores)]
     with Workers(jobs, time_limit=time_limit) as workers:
-        bench = Bench(captures, protocol, scanner.options, workers, fmr, cache)
-        results = bench.run_all(chosen) if chosen else []
-        results += [evaluate_embeddings(bench, Path(embeddings))] if embeddings else []
-        results += [evaluate_scores(bench, Path(scores))] if scores else []
-        if against_rgb:
-            results = colour_camera.against_rgb(bench, results)
-    return results if is_list or len(results) > 1 else results[0]
+        bench = Bench(captures, protocol or Protocol(default_split(captures)), options, workers, fmr, cache)
+        results = compare(bench, chosen, *files, against_rgb=against_rgb)
+    return results if isinstance(method, list | tuple) or len(results) > 1 else results[0]
+
+
+def compare(
+    bench: Bench,
+    chosen: Sequence[Method],
+    embeddings: Sequence[Path] = (),
+    scores: Sequence[Path] = (),
+    *,
+    names: Sequence[str] = (),
+    against_rgb: bool = False,
+    on_refusal: Callable[[IncomparableError], object] | None = None,
+) -> list[Result]:
+    """The results of the methods, and then those of the files. `names` are in that order too.
+
+    A method that cannot compare the captures raises an error. With `on_refusal`, it is reported there and left out.
+    """
+    names = names or [""] * (len(chosen) + len(embeddings) + len(scores))
+    # The files go first, so that a bad one is refused before the long work.
+    of_files = [evaluate_embeddings(bench, file) for file in embeddings]
+    of_files += [evaluate_scores(bench, file) for file in scores]
+    of_files = list(map(Result.named, of_files, names[len(chosen) :]))
+
+    chosen, results = [method.resolved() for method in chosen], []
+    for method, extracted, name in zip(chosen, bench.extract(*chosen) if chosen else [], names, strict=False):
+        try:
+            results.append(bench.score(method, extracted).named(name))
+        except IncomparableError as error:
+            if on_refusal is None:
+                raise
+            on_refusal(error)
+    if against_rgb:
+        for result in of_files:
+            why = "its model ran elsewhere and cannot be run on the colour images"
+            _log.warning("%s gets no colour twin, since %s", result.row.title, why)
+        results = with_colour_twins(bench, results) if results else []
+    return results + of_files
 
 
 def acceptance_test(
     gallery: Gallery | PathLike,
     probes: Captures,
     strangers: Captures,
-    attacks: Captures | Mapping[str, Captures] | None = None,
+    attacks: Attacks | None = None,
     *,
     fmr: float | None = None,
     fpir: float | None = None,
@@ -116,66 +142,12 @@ def acceptance_test(
     """Test a gallery as it is, and return its figures in JSON's types, with the "verdict".
 
     The gallery answers at `fmr`, as in `identify`. `fnir` limits the probes that are missed. `fpir` limits the
-    strangers and the pictures that match, and is `fmr` if not given. Captures take the forms that `evaluate` takes.
+    strangers and the attacks that match, and is `fmr` if not given. Captures take the forms that `evaluate` takes.
     """
     gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
-    scanner = _Scanner(gallery.reader.options, for_gallery=True)
-    captures = gather([], scanner(probes).captures, scanner(strangers).captures)
-    captures += scanner.attacks(attacks, captures)
+    captures = Scanner(gallery.reader.options).gather(None, probes, strangers, attacks=attacks)
     with Workers(jobs, time_limit=time_limit) as workers:
         return run_acceptance_test(gallery, captures, workers, fmr=fmr, fpir=fpir, fnir=fnir)
-
-
-class _Scanner:
-    """Turns any form of captures into a dataset, and numbers the cubes that have no path."""
-
-    def __init__(self, options: ReadOptions, *, for_gallery: bool = False) -> None:
-        self.options, self._numbers, self._for_gallery = options, count(), for_gallery
-
-    def __call__(self, given: Captures) -> Dataset:
-        if isinstance(given, Dataset):
-            return given
-        if isinstance(given, str | os.PathLike):
-            return announced(scan(Path(given), self.options))
-        if not isinstance(given, Iterable) or not (captures := [self._capture(item) for item in given]):
-            raise HsfaceError(f"expected {_FORMS}, got {given!r}")
-        return Dataset(captures, "manifest")
-
-    def attacks(self, given: Captures | Mapping[str, Captures] | None, live: list[Capture]) -> list[Capture]:
-        if isinstance(given, Mapping):
-            return [
-                replace(capture, role="attack", labels={"kind": str(kind)})
-                for kind, own in given.items()
-                for capture in self(own).captures
-            ]
-        root = Path(given) if isinstance(given, str | os.PathLike) else None
-        return [] if given is None else as_attacks(self(given), root, live)
-
-    def _capture(self, item: object) -> Capture:
-        if isinstance(item, Capture):
-            return item
-        source, person = item if isinstance(item, tuple | list) and len(item) == 2 else (None, None)
-        if isinstance(source, str | os.PathLike):
-            return Capture(Path(source), str(person))
-        if not isinstance(source, Cube | np.ndarray):
-            raise HsfaceError(f"expected {_FORMS}, got an item of type {type(item).__name__}")
-        if self.options != ReadOptions() and not self._for_gallery:
-            raise HsfaceError(
-                "options say how to read files, and these cubes are already read: pass them to read"
-            )
-        cube = source if isinstance(source, Cube) else Cube(source)
-        return Capture(Path(f"<cube {next(self._numbers)}>"), str(person), cube=cube)
-
-
-def _paired(captures: Captures, labels: Iterable[Any]) -> list[tuple[Any, Any]]:
-    if isinstance(captures, str | os.PathLike) or not isinstance(captures, Iterable):
-        raise HsfaceError(
-            "labels go with a list of cubes or paths: a folder or a manifest names its own people"
-        )
-    captures, labels = list(captures), list(labels)
-    if len(captures) != len(labels):
-        raise HsfaceError(f"expected one label for each capture, got {len(labels)} for {len(captures)}")
-    return list(zip(captures, labels, strict=True))
 
 
 def _as_method(given: object) -> Method:

@@ -1,6 +1,5 @@
 """The same captures as a colour camera would have seen them, to measure what the spectra add."""
 
-import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -9,7 +8,6 @@ import numpy as np
 from hsface.acquisition.repair import repair
 from hsface.cube import Cube
 from hsface.errors import HsfaceError, NoFaceError, ReadError, SeveralFacesError
-from hsface.evaluation.external.rows import Elsewhere
 from hsface.evaluation.result import Result
 from hsface.evaluation.run import Bench
 from hsface.face.crop import sample_bands
@@ -19,7 +17,6 @@ from hsface.imaging.colour import picture_of
 from hsface.pipeline.reading import Reader
 from hsface.skin.model import skin_reflectance
 
-_log = logging.getLogger(__name__)
 # A typical Bayer sensor behind its infrared filter, as Gaussians: red, green and blue.
 _CENTRES_NM, _SIGMAS_NM = np.array([[600], [540], [460]]), np.array([[30], [35], [30]])
 _MAX_NM_TO_A_BAND = 30
@@ -38,39 +35,26 @@ class ColourReader(Reader):
             raise ReadError("it lacks the visible bands that a colour camera sees", path=label)
         cube = repair(cube)
         stack = cube.stack
-        with suppress(NoFaceError, SeveralFacesError):  # the colour picture gets its own chance
+        with suppress(NoFaceError, SeveralFacesError):  # a face may still be found in the colour image
             stack = sample_bands(cube, np.eye(3), stack.shape[1:], locate(picture_of(cube), self.face))
         weights = _sensitivities(np.asarray(cube.wavelengths)) * np.array(self.white_balance)[:, None]
         light = np.tensordot(stack, weights.astype(np.float32), (0, 1))
         return Cube(np.round(255 * tone_map(light)).astype(np.uint8))
 
 
-def against_rgb(bench: Bench, given: list[Result]) -> list[Result]:
-    """The results, each followed by its method's on the colour camera. Those from a file come last, and alone."""
-    spectral = [result for result in given if not isinstance(result.method, Elsewhere)]
-    from_files = [result for result in given if result not in spectral]
-    for result in from_files:
-        _log.warning(
-            "%s gets no colour twin, since its model ran elsewhere and cannot be run on the colour pictures",
-            result.row.title,
-        )
-    if not spectral:
-        return given
-    reader = ColourReader(
-        bench.options, face=spectral[0].method.face, white_balance=_white_balance(spectral[0])
-    )
-    bench, chosen = replace(bench, reader=reader), [result.method for result in spectral]
-    results = []
-    for own, extracted in zip(spectral, bench.extract_all(chosen), strict=True):
-        # What is a copy of what is a matter of the cubes, so that both cameras get the same probes.
+def with_colour_twins(bench: Bench, spectral: list[Result]) -> list[Result]:
+    """Each result, followed by that of its method on the colour camera."""
+    balance = _white_balance(spectral[0])
+    reader = ColourReader(bench.options, face=spectral[0].method.face, white_balance=balance)
+    bench, results = replace(bench, reader=reader), []
+    for own, extracted in zip(spectral, bench.extract(*(one.method for one in spectral)), strict=True):
+        # The cubes decide which captures are copies, so that both cameras get the same probes.
         extracted = [
             replace(new, digest=old.digest) for new, old in zip(extracted, own.extracted, strict=True)
         ]
-        results += [
-            replace(own, camera="spectral"),
-            replace(bench.score(own.method, extracted), camera="rgb", name=own.name),
-        ]
-    return results + from_files
+        twin = bench.score(own.method, extracted)
+        results += [replace(own, camera="spectral"), replace(twin, camera="rgb", name=own.name)]
+    return results
 
 
 def _white_balance(result: Result) -> tuple[float, ...]:

@@ -36,8 +36,8 @@ def export(
     face: FaceChoice = "only",
     overwrite: bool = False,
 ) -> Iterator[Problem | None]:
-    """For each capture None, or why it was left out. The manifest is written when the last one is done."""
-    # By number, so that no person's name can lead to another folder.
+    """Yield None for each capture that is written, or why it was left out. The manifest is written last."""
+    # Files are numbered, so that no person's name can lead to another folder.
     targets = [Path("cubes", f"{number:06}.npz") for number in range(1, len(captures) + 1)]
     check_targets(
         [folder / target for target in (Path(MANIFEST), *targets)], overwrite=overwrite, renewable=False
@@ -87,5 +87,5 @@ def _face_cube(
     }
     if cube.wavelengths is not None:
         arrays["wavelengths"] = cube.wavelengths
-    covers = (int(aligned.wears_mask), int(aligned.wears_dark_glasses))
-    return arrays, [acquired.quality.verdict, acquired.quality.measures["visible"], *covers]
+    occlusions = (int(aligned.wears_mask), int(aligned.wears_dark_glasses))
+    return arrays, [acquired.quality.verdict, acquired.quality.measures["visible"], *occlusions]

@@ -9,7 +9,11 @@ from hsface.methods.base import Method
 
 
 class Row(NamedTuple):
-    """A method, and what it ran on, from the most telling fact to the least. `name` is the user's own."""
+    """One row of a comparison.
+
+    `context` says what the method ran on. Its first facts are the first to be used to tell rows apart. `name` is
+    the user's own, and replaces the method's name and settings.
+    """
 
     method: Method
     context: Mapping[str, str] = {}
@@ -32,10 +36,8 @@ def labels_of(rows: Sequence[Row]) -> list[str]:
     for row, notes in zip(rows, distinctions(rows), strict=True):
         if not row.name and "embedder" in row.method.get_params():
             network = network_of(row.method)
-            notes = [
-                network or "no network",
-                *(one for one in notes if one != f"embedder={network or 'none'}"),
-            ]
+            others = [note for note in notes if note != f"embedder={network or 'none'}"]
+            notes = [network or "no network", *others]
         labels.append(f"{row.title} ({', '.join(notes)})" if notes else row.title)
     return numbered(labels, " #")
 
@@ -63,18 +65,17 @@ def with_names(rows: Sequence[Row], texts: Sequence[str]) -> list[Row]:
 
 
 def _keys(rows: Sequence[Row]) -> list[list[str]]:
+    """The three ways in which a user may name each row."""
     return [labels_of(rows), [row.title for row in rows], [row.method.name for row in rows]]
 
 
 def distinctions(rows: Sequence[Row]) -> list[list[str]]:
-    """For each row, what sets it apart from the others of its title."""
+    """For each row, the settings and facts that set it apart from other rows with the same title."""
     chosen = [row.method for row in rows]
     settings = [[] if row.name else _settings_that_differ(row.method, chosen) for row in rows]
     found = []
     for row, notes in zip(rows, settings, strict=True):
-        twins = [
-            one for one, own in zip(rows, settings, strict=True) if (one.title, own) == (row.title, notes)
-        ]
+        twins = [rows[i] for i, own in enumerate(settings) if (rows[i].title, own) == (row.title, notes)]
         facts = []
         for key, fact in row.context.items():
             if any(twin.context.get(key) != fact for twin in twins):

@@ -27,20 +27,16 @@ def error_rates(
     return accepted / len(impostor), count_below(genuine, thresholds) / len(genuine)
 
 
-def equal_error_rate(fmr: np.ndarray, fnmr: np.ndarray) -> float:
-    """The mean of the two rates where they cross, on the better side of the crossing (as in FVC2000)."""
-    return float(equal_error_rates(fmr[None], fnmr[None])[0])
+def equal_error_rate(fmr: np.ndarray, fnmr: np.ndarray) -> np.ndarray:
+    """Of one curve or of each row: the mean of the two rates, on the better side of their crossing (FVC2000)."""
+    after = np.argmax(fmr <= fnmr, axis=-1, keepdims=True)
+    meets_exactly = np.take_along_axis(fmr == fnmr, after, -1)
+    before = np.where(meets_exactly, after, np.maximum(after - 1, 0))
+    return np.take_along_axis(fmr + fnmr, np.concatenate([before, after], -1), -1).min(axis=-1) / 2
 
 
-def equal_error_rates(fmr: np.ndarray, fnmr: np.ndarray) -> np.ndarray:
-    """The same for each row."""
-    rows, after = np.arange(len(fmr)), np.argmax(fmr <= fnmr, axis=1)
-    before = np.where(fmr[rows, after] == fnmr[rows, after], after, np.maximum(after - 1, 0))
-    return np.minimum(*(fmr[rows, side] + fnmr[rows, side] for side in (before, after))) / 2
-
-
-def reject_rates_at(fmr: np.ndarray, fnmr: np.ndarray, target: float) -> np.ndarray:
-    """The FNMR at an FMR, of one curve or of each row."""
+def reject_rate_at(fmr: np.ndarray, fnmr: np.ndarray, target: float) -> np.ndarray:
+    """Of one curve or of each row: the FNMR at an FMR."""
     return np.where(fmr <= target + 1e-12, fnmr, 1).min(axis=-1)
 
 

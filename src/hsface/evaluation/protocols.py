@@ -1,8 +1,9 @@
-"""Which captures are enrolled, and which are probes. A split knows nothing of methods."""
+"""Which captures are enrolled, and which are probes. A split is the same for every method."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from hsface.io.names import natural_key
 KINDS = ("first", "random", "visit", "kfold", "loo", "roles")
 NEVER_ENROLLED = ("stranger", "attack", "train")
 _LEFT_OUT_PARTS = 10
-MIN_PEOPLE_TO_LEAVE_OUT = 3  # a matcher that learns needs two to remain
+_MIN_PEOPLE_TO_LEAVE_OUT = 3  # a matcher that learns needs two to remain
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Split:
     gallery: list[int]
     probes: list[int]
     training: list[int] = field(default_factory=list)
+    round: int = 0
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Protocol:
     Attributes
     ----------
     split : {"first", "random", "visit", "kfold", "loo", "roles"}
-        Enrol each person's first `train` captures, or as many at random; enrol the first `train` visits; probe
-        with each of `folds` parts in turn, or with each capture in turn; or follow the captures' roles.
+        Enrol each person's first `train` captures, or as many at random; enrol the first `train` sessions;
+        probe with each of `folds` parts in turn, or with each capture in turn; or follow the captures' roles.
     repeats : int
         How often a random split is drawn.
     hold_out : bool
@@ -59,23 +61,21 @@ class Protocol:
 
     def splits(self, captures: Sequence[Capture]) -> list[Split]:
         known = [index for index, capture in enumerate(captures) if capture.role not in NEVER_ENROLLED]
+        always_probed = [i for i, capture in enumerate(captures) if capture.role in ("stranger", "attack")]
+        training = [index for index, capture in enumerate(captures) if capture.role == "train"]
         by_person = defaultdict(list)
         for index in known:
             by_person[captures[index].person].append(index)
         _require_apart(captures, set(by_person))
-        always_probed = [
-            index for index, capture in enumerate(captures) if capture.role in ("stranger", "attack")
-        ]
-        training = [index for index, capture in enumerate(captures) if capture.role == "train"]
 
-        splits = []
+        splits: list[Split] = []
         for people in self._groups_under_test(list(by_person.values())):
-            tested = sorted(index for own in people for index in own)
-            held_out = sorted(set(known) - set(tested))
-            for probes in self._probe_sets(captures, tested, people):
-                gallery = sorted(set(tested) - set(probes))
-                if gallery and probes:
-                    splits.append(Split(gallery, sorted(probes) + always_probed, training + held_out))
+            tested = {index for own in people for index in own}
+            all_training = training + sorted(set(known) - tested)
+            for probes in self._probe_sets(captures, people):
+                if probes and (gallery := sorted(tested - set(probes))):
+                    number = 0 if self.split == "loo" else len(splits)  # one probe is too few for a round
+                    splits.append(Split(gallery, sorted(probes) + always_probed, all_training, number))
         if not splits:
             raise HsfaceError(f"the split ({self}) leaves nothing to enrol, or no probe")
         return splits
@@ -83,28 +83,23 @@ class Protocol:
     def leaving_out(self, captures: Sequence[Capture], splits: Sequence[Split]) -> list[Split]:
         """Splits that each take a tenth of the people out of a gallery, and probe it with those people.
 
-        Each capture that `splits` probe with is an impostor once. There are none with under three people.
+        Each probe of `splits` becomes an impostor once. With under three people there are no such splits.
         """
-        if (
-            self.hold_out and len(splits) > 1
-        ):  # a fold's people may only meet a method that did not train on them
-            return [reduced for split in splits for reduced in self.leaving_out(captures, [split])]
-        people = sorted({captures[index].person for split in splits for index in split.gallery})
-        if len(people) < MIN_PEOPLE_TO_LEAVE_OUT:
-            return []
-        probes = {i for split in splits for i in split.probes if captures[i].role not in NEVER_ENROLLED}
-        order = np.random.default_rng(self.seed).permutation(len(people))
-        reduced = []
-        for part in range(min(_LEFT_OUT_PARTS, len(people))):
-            absent = {people[index] for index in order[part::_LEFT_OUT_PARTS]}
-            gallery = [i for i in splits[part % len(splits)].gallery if captures[i].person not in absent]
-            if impostors := sorted(index for index in probes if captures[index].person in absent):
-                reduced.append(Split(gallery, impostors, splits[0].training))
+        # Held-out folds stay apart, so that nobody meets a method that was trained on them.
+        families = [[split] for split in splits] if self.hold_out else [list(splits)]
+        reduced: list[Split] = []
+        for family in families:
+            people = sorted({captures[index].person for split in family for index in split.gallery})
+            if len(people) < _MIN_PEOPLE_TO_LEAVE_OUT:
+                continue
+            probes = {i for split in family for i in split.probes if captures[i].role not in NEVER_ENROLLED}
+            order = np.random.default_rng(self.seed).permutation(len(people))
+            for part, split in zip(range(_LEFT_OUT_PARTS), cycle(family)):
+                absent = {people[index] for index in order[part::_LEFT_OUT_PARTS]}
+                gallery = [index for index in split.gallery if captures[index].person not in absent]
+                if impostors := sorted(index for index in probes if captures[index].person in absent):
+                    reduced.append(replace(split, gallery=gallery, probes=impostors, round=len(reduced)))
         return reduced
-
-    def round_of(self, split_number: int) -> int:
-        """One probe is too few for a round of its own."""
-        return 0 if self.split == "loo" else split_number
 
     def __str__(self) -> str:
         return {
@@ -124,37 +119,37 @@ class Protocol:
         order = np.random.default_rng(self.seed).permutation(len(people))
         return [[people[index] for index in order[fold :: self.folds]] for fold in range(self.folds)]
 
-    def _probe_sets(
-        self, captures: Sequence[Capture], known: list[int], people: list[list[int]]
-    ) -> list[list[int]]:
-        rng = np.random.default_rng(self.seed)
-        repeated = [own for own in people if len(own) > 1]  # the others are always enrolled
-        given = [index for index in known if captures[index].role == "probe"]
-        if self.hold_out and any(capture.role == "probe" for capture in captures):
-            return [given]
-        if self.split == "first" or self.hold_out:
-            return [[index for own in people for index in own[self.train :]]]
-        if self.split == "random":
-            return [
-                [i for own in people for i in rng.permutation(own)[self.train :].tolist()]
-                for _ in range(self.repeats)
-            ]
-        if self.split == "kfold":
-            dealt = [index for own in repeated for index in rng.permutation(own).tolist()]
-            return [dealt[fold :: self.folds] for fold in range(self.folds)]
-        if self.split == "loo":
-            return [[index] for own in repeated for index in own]
-        column = "visit" if self.split == "visit" else "role"
-        if missing := [captures[index] for index in known if getattr(captures[index], column) is None]:
-            raise HsfaceError(
-                f"{missing[0].path}: it has no {column}: give a manifest with a {column} column"
-            )
-        if self.split == "roles":
-            return [given]
-        later = sorted(
-            {str(captures[index].visit) for index in known}, key=lambda visit: natural_key(Path(visit))
-        )[self.train :]
-        return [[index for index in known if captures[index].visit in later]]
+    def _probe_sets(self, captures: Sequence[Capture], people: list[list[int]]) -> list[list[int]]:
+        """The probes of each split. `people` has the indices of each person's captures."""
+        rng, kind = np.random.default_rng(self.seed), self.split
+        tested = sorted(index for own in people for index in own)
+        repeated = [own for own in people if len(own) > 1]  # a person's only capture is always enrolled
+        if self.hold_out:
+            kind = "roles" if any(capture.role == "probe" for capture in captures) else "first"
+        elif column := {"visit": "visit", "roles": "role"}.get(kind):
+            for capture in (captures[index] for index in tested):
+                if getattr(capture, column) is None:
+                    cause = f"it has no {column}: give a manifest with a {column} column"
+                    raise HsfaceError(cause, path=capture.path)
+        match kind:
+            case "first":
+                return [[index for own in people for index in own[self.train :]]]
+            case "random":
+                return [
+                    [index for own in people for index in rng.permutation(own)[self.train :].tolist()]
+                    for _ in range(self.repeats)
+                ]
+            case "kfold":
+                dealt = [index for own in repeated for index in rng.permutation(own).tolist()]
+                return [dealt[fold :: self.folds] for fold in range(self.folds)]
+            case "loo":
+                return [[index] for own in repeated for index in own]
+            case "visit":
+                visits = {str(captures[index].visit) for index in tested}
+                later = sorted(visits, key=lambda visit: natural_key(Path(visit)))[self.train :]
+                return [[index for index in tested if captures[index].visit in later]]
+            case _:
+                return [[index for index in tested if captures[index].role == "probe"]]
 
 
 def _require_apart(captures: Sequence[Capture], known: set[str]) -> None:

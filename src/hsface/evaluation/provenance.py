@@ -29,7 +29,7 @@ def provenance(method: Method, captures: Sequence[Capture], extracted: Sequence[
 
 
 def _model_checksum(method: Method) -> str | None:
-    """Of the face network, or of the file that a model which ran elsewhere has left."""
+    """Of the face network, or of the file of embeddings or scores."""
     settings = method.get_params()
     with suppress(HsfaceError):  # a user's own setting of that name need not be a file
         if named := settings.get("embedder") or settings.get("results_file"):

@@ -1,7 +1,7 @@
 """How much the figures of a score distribution vary, from resampling whole people."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -10,22 +10,11 @@ from numpy.typing import ArrayLike
 from hsface.evaluation import metrics
 from hsface.evaluation.intervals import Estimate
 
-N_RESAMPLES = 1000
+_N_RESAMPLES = 1000
 # The quantiles of each side that serve as thresholds. They lie closest in the tails, where the errors are.
 _LEVELS = np.sin(np.linspace(0, np.pi / 2, 200)) ** 2
 
 OwnScores = Iterable[tuple[str, ArrayLike]]
-
-
-def draws(strata: Sequence[Hashable], seed: int) -> np.ndarray:
-    """How often each person is drawn, as (resamples, people). Each stratum keeps its size."""
-    rng, counts = np.random.default_rng(seed), np.zeros((N_RESAMPLES, len(strata)))
-    for stratum in dict.fromkeys(strata):
-        members = [index for index, own in enumerate(strata) if own == stratum]
-        counts[:, members] = rng.multinomial(
-            len(members), np.full(len(members), 1 / len(members)), N_RESAMPLES
-        )
-    return counts
 
 
 def interval(resampled: np.ndarray) -> list[float]:
@@ -34,7 +23,7 @@ def interval(resampled: np.ndarray) -> list[float]:
 
 
 class PairScores:
-    """Genuine and impostor scores, each given as (person, scores) by the person who gave the probe.
+    """Genuine and impostor scores, each given as (person, scores), where the person is the probe's.
 
     Enrolled people and strangers are resampled apart. The same people and seed give the same resamples, so the
     resampled figures of two methods can be subtracted.
@@ -59,29 +48,38 @@ class PairScores:
         return metrics.error_rates(self.genuine, self.impostor)
 
     def eer(self) -> Estimate:
-        """It is the mean of two rates, so one more person who always fails moves it half as far."""
-        value = metrics.equal_error_rate(*self.error_rates)
+        """People count twice: the EER is the mean of two rates, so one who always fails moves it half as far."""
+        value = float(metrics.equal_error_rate(*self.error_rates))
         return Estimate(value, float(self.resampled_eers().var()), 2 * self.n_genuine_people)
 
     def reject_rate_at(self, fmr: float, n_impostors: int) -> Estimate | None:
         """The FNMR at an FMR. None if so few impostors cannot resolve that rate."""
         if not self or n_impostors * fmr < 1 - 1e-9:
             return None
-        value = float(metrics.reject_rates_at(*self.error_rates, fmr))
-        resampled = metrics.reject_rates_at(*self._resampled_error_rates, fmr)
+        value = float(metrics.reject_rate_at(*self.error_rates, fmr))
+        resampled = metrics.reject_rate_at(*self._resampled_error_rates, fmr)
         return Estimate(value, float(resampled.var()), self.n_genuine_people)
 
     def separation(self) -> float:
         return metrics.separation(self.genuine, self.impostor)
 
     def resampled_eers(self) -> np.ndarray:
-        return metrics.equal_error_rates(*self._resampled_error_rates)
+        return metrics.equal_error_rate(*self._resampled_error_rates)
+
+    def _draws(self) -> np.ndarray:
+        """How often each person is drawn, as (resamples, people). Each stratum keeps its size."""
+        rng, counts = np.random.default_rng(self._seed), np.zeros((_N_RESAMPLES, len(self.people)))
+        for stratum in dict.fromkeys(self.strata):
+            members = np.flatnonzero(np.equal(self.strata, stratum))
+            size = len(members)
+            counts[:, members] = rng.multinomial(size, np.full(size, 1 / size), _N_RESAMPLES)
+        return counts
 
     @cached_property
     def _resampled_error_rates(self) -> tuple[np.ndarray, np.ndarray]:
         quantiles = [np.quantile(side, _LEVELS, method="nearest") for side in (self.genuine, self.impostor)]
         thresholds = np.append(np.unique(quantiles), np.inf)
-        counts, shares_below = draws(self.strata, self._seed), []
+        counts, shares_below = self._draws(), []
         for side in self._sides:
             by_person = np.array([metrics.count_below(own, thresholds) for own in side])
             below = counts @ by_person
@@ -91,7 +89,7 @@ class PairScores:
         return 1 - shares_below[1], shares_below[0]
 
     def resampled_separations(self) -> np.ndarray:
-        counts, means, variances = draws(self.strata, self._seed), [], []
+        counts, means, variances = self._draws(), [], []
         for side in self._sides:
             n, total, squares = (counts @ [[len(own), own.sum(), own @ own] for own in side]).T
             means.append(total / np.maximum(n, 1))

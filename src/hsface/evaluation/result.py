@@ -1,50 +1,49 @@
-"""Everything that one method did on one dataset."""
+"""What `hsface.evaluate` returns: a run's attempts, with what was run and on what."""
 
+import json
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from hsface import __version__
 from hsface.errors import Problem
-from hsface.evaluation import metrics, resampling
-from hsface.evaluation.attempts import Attempt, n_captures, pair_scores
-from hsface.evaluation.figures import summarise
-from hsface.evaluation.groups import group_figures
-from hsface.evaluation.labels import Row, labels_of
+from hsface.evaluation import figures
+from hsface.evaluation.attempts import Attempts, n_captures, pair_scores
+from hsface.evaluation.inputs import require_column
+from hsface.evaluation.labels import Row, labels_of, network_of
 from hsface.evaluation.protocols import Protocol
-from hsface.evaluation.roles import attack_kind
-from hsface.io import Capture, ReadOptions
-from hsface.io.names import absolute
+from hsface.evaluation.provenance import provenance
+from hsface.evaluation.resampling import PairScores
+from hsface.io import Capture
+from hsface.io.names import absolute, natural_key
 from hsface.methods.base import Method
 from hsface.pipeline.extracted import Extracted
 from hsface.pipeline.reading import Reader
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Attempts):
     """One method on one dataset. `summary` has the figures.
 
     Attributes
     ----------
     captures, extracted : list
-        Each capture, and what became of it.
+        Each capture, and its template or error.
     people : list of str
         In the order of the scores.
-    attempts : list of Attempt
-        The probes, strangers and pictures of every round.
-    left_out : list of Attempt
-        Probes against a gallery without their person. There are none if strangers were given.
-    leaks : dict
-        From each probe that was dropped to the enrolled capture whose content it repeats.
+    duplicates : list of [str, str]
+        Each probe that was left out, and the enrolled capture whose content it repeats.
     camera : str
         "spectral" or "rgb" in a comparison of the two.
-    strays : sequence of Problem
-        Of a model that ran elsewhere, the rows that belong to no capture.
+    unknown_rows : sequence of Problem
+        The rows of a file of embeddings or scores that belong to no capture.
     decides : bool
         False for scores that come without a threshold, so that nothing can be said of matches.
     name : str
@@ -54,25 +53,28 @@ class Result:
     method: Method
     protocol: Protocol
     fmr: float
+    reader: Reader
     captures: list[Capture]
     extracted: list[Extracted]
     people: list[str]
-    attempts: list[Attempt]
-    left_out: list[Attempt]
-    leaks: dict[int, int]
-    reader: Reader
+    duplicates: list[list[str]]
     camera: str = ""
-    strays: Sequence[Problem] = ()
+    unknown_rows: Sequence[Problem] = ()
     decides: bool = True
     name: str = ""
+
+    def __repr__(self) -> str:
+        counts = f"{n_captures(self.probes)} probes of {len(self.people)} people"
+        return f"<Result of {labels_of([self.row])[0]}: rank-1 {self.rank1[0]:.1%} on {counts}>"
+
+    def _repr_html_(self) -> str:
+        from hsface import as_html  # loaded on first use
+
+        return as_html(self)
 
     def named(self, name: str) -> "Result":
         """The same result, under this name in tables and plots."""
         return replace(self, name=name)
-
-    @property
-    def options(self) -> ReadOptions:
-        return self.reader.options
 
     @property
     def row(self) -> Row:
@@ -86,77 +88,9 @@ class Result:
         }
         return Row(self.method, context, self.name)
 
-    def __repr__(self) -> str:
-        counts = f"{n_captures(self.probes)} probes of {len(self.people)} people"
-        return f"<Result of {labels_of([self.row])[0]}: rank-1 {self.rank1[0]:.1%} on {counts}>"
-
-    def _repr_html_(self) -> str:
-        from hsface import as_html  # loaded on first use
-
-        return as_html(self)
-
     @cached_property
-    def probes(self) -> list[Attempt]:
-        return [attempt for attempt in self._live if attempt.truth is not None]
-
-    @cached_property
-    def strangers(self) -> list[Attempt]:
-        return [attempt for attempt in self._live if attempt.truth is None]
-
-    @cached_property
-    def attacks(self) -> dict[str, list[Attempt]]:
-        """By kind of picture."""
-        by_kind: dict[str, list[Attempt]] = {}
-        for attempt in self.attempts:
-            if (capture := self.captures[attempt.capture]).role == "attack":
-                by_kind.setdefault(attack_kind(capture), []).append(attempt)
-        return by_kind
-
-    @cached_property
-    def impostor_source(self) -> Literal["strangers", "left_out", "enrolled"]:
-        if self.left_out:
-            return "left_out"
-        return "strangers" if any(attempt.was_compared for attempt in self.strangers) else "enrolled"
-
-    @property
-    def impostors(self) -> list[Attempt]:
-        """Not enrolled if at all possible: a matcher that learns scores enrolled people low against each other."""
-        return {"strangers": self.strangers, "left_out": self.left_out, "enrolled": self.probes}[
-            self.impostor_source
-        ]
-
-    @cached_property
-    def scores(self) -> np.ndarray:
-        """Of shape (probes, people), with -inf where there was no comparison."""
-        return np.array([attempt.scores for attempt in self.probes])
-
-    @cached_property
-    def truth(self) -> np.ndarray:
-        return np.array([attempt.truth for attempt in self.probes])
-
-    @cached_property
-    def ranks(self) -> np.ndarray:
-        return metrics.ranks(self.scores, self.truth)
-
-    @property
-    def cmc(self) -> np.ndarray:
-        return metrics.cmc(self.ranks, len(self.people))
-
-    @property
-    def rank1(self) -> tuple[float, float]:
-        """Over all probes, and its standard deviation among the rounds."""
-        rounds = np.array([attempt.round for attempt in self.probes])
-        rates = [np.mean(self.ranks[rounds == number] == 1) for number in np.unique(rounds)]
-        return float(np.mean(self.ranks == 1)), float(np.std(rates, ddof=1)) if len(rates) > 1 else 0.0
-
-    @cached_property
-    def pairs(self) -> resampling.PairScores:
+    def pairs(self) -> PairScores:
         return pair_scores(self.probes, self.impostors, self.protocol.seed)
-
-    @property
-    def has_scores(self) -> bool:
-        """False if no probe was compared, as with a file of attack scores alone."""
-        return bool(np.isfinite(self.scores).any())
 
     def genuine_and_impostor(self) -> tuple[np.ndarray, np.ndarray]:
         """The scores behind the verification figures."""
@@ -164,47 +98,74 @@ class Result:
 
     def by(self, column: str) -> list[dict[str, Any]]:
         """The figures of each group that "person", "visit" or a column of the manifest names."""
-        return group_figures(self, column)
+        require_column(self.captures, column)
+        members = defaultdict(set)
+        for index, capture in enumerate(self.captures):
+            members[capture.label(column) or "(none)"].add(index)
+        return [
+            {"group": group, **found}
+            for group in sorted(members, key=lambda name: natural_key(Path(name)))
+            if (found := figures.group_figures(self, members[group], self.protocol.seed, self.decides))
+        ]
 
     @cached_property
     def failures(self) -> list[dict[str, str]]:
-        """Each capture that could not be used, once. A picture in which no face is found is no failure."""
+        """Each capture that could not be used, once. An attack in which no face is found is no failure."""
+        errors: dict[int, tuple[str, str]] = {}
+        for index, item in enumerate(self.extracted):
+            if item.error:
+                errors[index] = item.error.status, item.error.problem
+        for attempt in self.attempts:
+            if not attempt.was_compared:
+                errors[attempt.capture] = attempt.answer.status, attempt.answer.error or ""
         return [
             {"path": self.extracted[index].label, "status": status, "error": error}
-            for index, (status, error) in self._errors.items()
+            for index, (status, error) in errors.items()
             if status == "error" or self.captures[index].role != "attack"
-        ] + [{"path": stray.path or "", "status": "error", "error": stray} for stray in self.strays]
-
-    @property
-    def duplicates(self) -> list[list[str]]:
-        """The leaks as pairs of paths."""
-        return [[self.extracted[index].label for index in pair] for pair in self.leaks.items()]
+        ] + [{"path": row.path or "", "status": "error", "error": row} for row in self.unknown_rows]
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The figures, in JSON's types. Rates run from 0 to 1; None is one that the sample cannot resolve."""
-        return summarise(self)
-
-    @cached_property
-    def _live(self) -> list[Attempt]:
-        return [attempt for attempt in self.attempts if self.captures[attempt.capture].role != "attack"]
-
-    @cached_property
-    def _errors(self) -> dict[int, tuple[str, str]]:
-        errors = {
-            i: (item.error.status, item.error.problem) for i, item in enumerate(self.extracted) if item.error
+        done = [item for item in self.extracted if item.template is not None]
+        sizes = [sum(array.nbytes for array in item.enrolled.values()) for item in done]
+        training = {self.captures[index].person for index in self.attempts[0].split.training}
+        return {
+            "method": self.method.name,
+            "network": network_of(self.method),
+            **figures.identification_figures(self),
+            **figures.verification_figures(self, self.pairs),
+            **figures.open_set_figures(self, self.protocol.seed),
+            "fmr": self.fmr,
+            **figures.live_figures(self.probes, self.strangers, decides=self.decides),
+            **figures.attack_figures(self, self.decides),
+            "failure_to_enrol": self._failure_to_enrol(),
+            "failures": self.failures,
+            "duplicates": self.duplicates,
+            "seconds_per_capture": float(np.median([item.seconds for item in done] or 0)),
+            "template_bytes": min(sizes, default=0),
+            "training_people": len(training) if self.method.learns else 0,
+            "settings": json.loads(json.dumps(self.method.get_params(), default=str)),
+            "protocol": asdict(self.protocol),
+            "camera": self.camera or None,
+            "version": __version__,
+            **provenance(self.method, self.captures, self.extracted),
         }
-        return errors | {
-            a.capture: (a.answer.status, a.answer.error or "") for a in self.attempts if not a.was_compared
-        }
+
+    def _failure_to_enrol(self) -> float:
+        """The share of people of whom no capture could be enrolled, averaged over the galleries."""
+        shares = []
+        for gallery in {id(attempt.split): attempt.split.gallery for attempt in self.probes}.values():
+            enrolled = {self.captures[i].person for i in gallery if self.extracted[i].error is None}
+            shares.append(1 - len(enrolled) / len({self.captures[i].person for i in gallery}))
+        return float(np.mean(shares))
 
 
-@dataclass(frozen=True, eq=False)
-class Experiment:
-    """A study's figures in JSON's types, and the runs that its report shows."""
+class Experiment(NamedTuple):
+    """A study's figures in JSON's types, and the one run whose plots and mistakes its report shows."""
 
     record: dict[str, Any]
-    results: list[Result]
+    result: Result
 
 
 def _common_folder(captures: Iterable[Capture]) -> str:
@@ -212,7 +173,3 @@ def _common_folder(captures: Iterable[Capture]) -> str:
     with suppress(ValueError):  # there are none, or they lie on several drives
         return Path(os.path.commonpath(folders)).name
     return ""
-
-
-def leak_problem(probe: str, original: str) -> Problem:
-    return Problem(f"left out as a probe, since it has the same content as {original}", "copy", probe)

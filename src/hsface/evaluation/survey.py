@@ -1,19 +1,22 @@
 """What a dataset holds, and what is wrong with it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hsface.acquisition.bands import Bands
 from hsface.errors import Problem, ReadError
-from hsface.io import Dataset, ReadOptions
+from hsface.io import Capture, Dataset, ReadOptions
 from hsface.pipeline.copies import Signature, originals, signature
-from hsface.pipeline.reading import Reader, Source
+from hsface.pipeline.reading import Reader, Source, label_of
 from hsface.pipeline.workers import Workers
 
 
 class Look(NamedTuple):
+    """What can be said of a capture without looking for a face in it."""
+
     digest: str
     signature: Signature
     size: str
@@ -22,53 +25,49 @@ class Look(NamedTuple):
 
 def survey(dataset: Dataset, options: ReadOptions, workers: Workers) -> dict[str, Any]:
     """Read every capture. The answer is in JSON's types."""
-    paths = [capture.path for capture in dataset.captures]
-    problems: list[str] = list(dataset.problems)
-    unreadable = 0
-    sizes: Counter[str] = Counter()
-    band_sets: Counter[str] = Counter()
-    looks = list(
-        workers.map(partial(look_at, Reader(options)), paths, lambda path, error: error.problem.about(path))
-    )
-    signatures = [None if isinstance(look, Problem) else look.signature for look in looks]
+    captures = dataset.captures
+    looks = look_at_all(captures, Reader(options), workers)
+    readable = [look for look in looks if isinstance(look, Look)]
     copies = originals(
-        signatures, [(capture.person, capture.role == "attack") for capture in dataset.captures]
+        [look.signature if isinstance(look, Look) else None for look in looks],
+        [(capture.person, capture.role == "attack") for capture in captures],
     )
+    problems: list[str] = list(dataset.problems)
     first_seen: dict[str, Path] = {}
-    for index, (path, look) in enumerate(zip(paths, looks, strict=True)):
+    for index, (path, look) in enumerate(zip((capture.path for capture in captures), looks, strict=True)):
         if isinstance(look, Problem):
             problems.append(look)
-            unreadable += 1
-            continue
-        sizes[look.size] += 1
-        band_sets[look.bands] += 1
-        if first_seen.setdefault(look.digest, path) != path:
+        elif first_seen.setdefault(look.digest, path) != path:
             problems.append(Problem(f"it has the same content as {first_seen[look.digest]}", "copy", path))
         elif index in copies:
-            problems.append(
-                Problem(f"it is a copy of {paths[copies[index]]}, saved another way", "copy", path)
-            )
-    people = Counter(capture.person for capture in dataset.captures)
-    if len(band_sets) > 1:
-        problems.append(f"the captures differ in their bands: {'; '.join(band_sets)}")
-    if single := [person for person, count in people.items() if count == 1]:
+            original = captures[copies[index]].path
+            problems.append(Problem(f"it is a copy of {original}, saved another way", "copy", path))
+    people, bands = Counter(capture.person for capture in captures), Counter(look.bands for look in readable)
+    if len(bands) > 1:
+        problems.append(f"the captures differ in their bands: {'; '.join(bands)}")
+    if n_single := list(people.values()).count(1):
         problems.append(
-            f"{len(single)} of {len(people)} people have one capture, so cannot be both enrolled and probed"
+            f"{n_single} of {len(people)} people have one capture, so cannot be both enrolled and probed"
         )
     return {
         "layout": dataset.layout,
         "summary": dataset.summary(),
         "people": dict(people),
-        "captures": len(paths),
-        "unreadable": unreadable,
-        "visits": dict(Counter(capture.visit for capture in dataset.captures if capture.visit)),
-        "sizes": dict(sizes),
-        "bands": dict(band_sets),
+        "captures": len(captures),
+        "unreadable": len(captures) - len(readable),
+        "visits": dict(Counter(capture.visit for capture in captures if capture.visit)),
+        "sizes": dict(Counter(look.size for look in readable)),
+        "bands": dict(bands),
         "problems": problems,
     }
 
 
-def look_at(reader: Reader, source: Source) -> Look | Problem:
+def look_at_all(captures: Sequence[Capture], reader: Reader, workers: Workers) -> list[Look | Problem]:
+    task, sources = partial(_look_at, reader), [capture.source for capture in captures]
+    return list(workers.map(task, sources, lambda source, error: error.problem.about(label_of(source))))
+
+
+def _look_at(reader: Reader, source: Source) -> Look | Problem:
     try:
         cube = reader(source).cube
     except ReadError as error:

@@ -1,1 +1,1 @@
-"""Plots, and self-contained HTML pages."""
+"""Tables, plots, score files, and HTML pages that need no other file."""

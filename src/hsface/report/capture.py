@@ -14,6 +14,7 @@ from hsface.errors import NoFaceError, Problem, SeveralFacesError
 from hsface.face import regions
 from hsface.face.chip import BETWEEN_EYES, to_standard
 from hsface.face.locate import FaceChoice
+from hsface.files import write_atomically
 from hsface.imaging import geometry
 from hsface.imaging.blend import BandStatistics, tone_map
 from hsface.imaging.colour import linear_bands, render
@@ -21,8 +22,8 @@ from hsface.methods.fsbemd import Fsbemd
 from hsface.methods.hyperfea import HyperFea, mean_and_farthest
 from hsface.methods.mnf_hog_crc import MnfHogCrc, band_groups, ten_mnf_bands
 from hsface.report.findings import Chart
-from hsface.report.page import picture_data_uri, png_data_uri, write_page
-from hsface.report.plots import draw
+from hsface.report.page import image_data_uri, png_data_uri, render_page
+from hsface.report.plots import draw_files
 from hsface.report.regions import draw_landmarks, draw_regions, plot_spectra
 
 _MAX_SLIDES = 100
@@ -31,7 +32,7 @@ _MAX_SLIDES = 100
 def write_inspection(
     cube: Cube, name: str, path: Path, choice: FaceChoice = "only", *, overwrite: bool = False
 ) -> Problem | None:
-    """Write the page. If it has to go without a face, return why."""
+    """Write the page. If it shows no face, return why."""
     capture, cube = cube, repair(cube)
     stack = linear_bands(cube)
     x_label = "Band" if cube.wavelengths is None else "Wavelength, nm"
@@ -41,7 +42,7 @@ def write_inspection(
             "label": f"band {index + 1}"
             + ("" if cube.wavelengths is None else f", {positions[index]:g} nm")
             + " (bad)" * (index in cube.bad_bands),
-            "picture": picture_data_uri(tone_map(stack[index].astype(np.float32)), 360),
+            "image": image_data_uri(tone_map(stack[index].astype(np.float32)), 360),
         }
         for index in range(0, cube.n_bands, math.ceil(cube.n_bands / _MAX_SLIDES))
     ]
@@ -56,25 +57,24 @@ def write_inspection(
         charts.append(Chart("motion", "Motion by band", x_label, "Pixels, or degrees", _motion(acquired)))
     except (NoFaceError, SeveralFacesError) as error:
         problem = error.problem
-    write_page(
-        path,
+    page = render_page(
         "inspect.html",
-        overwrite=overwrite,
         name=name,
         about=f"{cube.data.shape[0]} x {cube.data.shape[1]} pixels, {Bands.of(cube)}",
-        colour=picture_data_uri(render(stack, cube.wavelengths)),
+        colour=image_data_uri(render(stack, cube.wavelengths)),
         slides=slides,
-        plots=[(chart.title, png_data_uri(draw(chart))) for chart in charts if cube.n_bands > 1],
+        plots=[(chart.title, png_data_uri(draw_files(chart)["png"])) for chart in charts if cube.n_bands > 1],
         face=face,
         problem=problem,
     )
+    write_atomically(path, page, overwrite=overwrite)
     return problem
 
 
 def _motion(acquired: AcquiredFace) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     aligned, to_capture = acquired.aligned, to_standard(acquired.face.landmarks)
     motions = aligned.chip.motions
-    # Of more than 40 bands, neighbours have been averaged.
+    # A cube of many bands has had its neighbouring bands averaged, so there may be fewer motions than bands.
     numbers = np.linspace(1, acquired.cube.n_bands, len(motions))
     positions = numbers if aligned.wavelengths is None else aligned.wavelengths
     shifts = np.array([geometry.apply(to_capture @ motion, BETWEEN_EYES) for motion in motions])
@@ -91,18 +91,18 @@ def _face_part(
 ) -> dict[str, Any]:
     quality, cube = acquired.quality, acquired.cube
     level = HyperFea(face=choice).level(acquired)
-    picture = render(linear_bands(Cube.from_stack(level.bands, cube.wavelengths)), cube.wavelengths)
+    image = render(linear_bands(Cube.from_stack(level.bands, cube.wavelengths)), cube.wavelengths)
     mnf_bands = ten_mnf_bands(MnfHogCrc(face=choice).crop_face(acquired))
     modes = Fsbemd(face=choice).extract_face(acquired)["modes"]
     return {
-        "landmarks": picture_data_uri(draw_landmarks(picture, level.landmarks), 560),
-        "regions": picture_data_uri(draw_regions(picture, level.landmarks), 560),
+        "landmarks": image_data_uri(draw_landmarks(image, level.landmarks), 560),
+        "regions": image_data_uri(draw_regions(image, level.landmarks), 560),
         "spectra": png_data_uri(plot_spectra(positions, mean_and_farthest(level)[:, 0], x_label)),
         "quality": quality,
         "names": list(zip(regions.NAMES, acquired.aligned.visible, strict=True)),
         "mnf": [
-            (f"bands {a + 1}-{b}", _stretched(image))
-            for (a, b), image in zip(band_groups(cube.n_bands), mnf_bands, strict=True)
+            (f"bands {a + 1}-{b}", _stretched(band))
+            for (a, b), band in zip(band_groups(cube.n_bands), mnf_bands, strict=True)
         ],
         "modes": [
             (f"mode {n}" if n < len(modes) else "residue", _stretched(mode))
@@ -113,4 +113,4 @@ def _face_part(
 
 def _stretched(image: np.ndarray) -> str:
     low, high = np.percentile(image, [0.5, 99.5])
-    return picture_data_uri((image - low) / (high - low or 1))
+    return image_data_uri((image - low) / (high - low or 1))

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from hsface.evaluation.result import Result
+
+Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,11 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     note: str = ""
+
+    @classmethod
+    def of(cls, name: str, title: str, rows: Sequence[Mapping[str, str]], note: str = "") -> Self:
+        """From one row or more, which each map the same headings to their cells."""
+        return cls(name, title, list(rows[0]), [list(row.values()) for row in rows], note)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +60,7 @@ class Confusion:
 
 @dataclass(frozen=True, eq=False)
 class RegionMap:
-    """One face for each panel, with its first so many regions graded "good", "mid" or "poor" and the rest dark."""
+    """One face a panel. `panels` says how many regions show their grade ("good", "mid" or "poor") in each."""
 
     name: str
     title: str
@@ -70,7 +77,7 @@ class Findings:
     """`records` are the figures for programs, one JSON object each. `results` are the runs behind them."""
 
     title: str
-    records: list[dict[str, Any]]
+    records: list[Record]
     tables: list[Table]
     charts: list[Drawing] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
@@ -83,15 +90,19 @@ def percent(rate: float | None, spread: float = 0.0) -> str:
     return f"{100 * rate:.1f}" + (f" ± {100 * spread:.1f}" if spread else "")
 
 
-def percent_range(ends: Sequence[float] | None) -> str:
-    return " to ".join(map(percent, ends)) if ends else percent(None)
-
-
 def with_interval(
-    value: float | None, ends: Sequence[float] | None, scale: float = 100, digits: int = 1
+    value: float | None, ends: Sequence[float] | None = None, scale: float = 100, digits: int = 1
 ) -> str:
     """Such as "91.2 (85.0 to 96.1)". Empty if there is no value."""
     if value is None:
         return ""
     numbers = [f"{scale * number:z.{digits}f}" for number in (value, *(ends or ()))]
     return "{} ({} to {})".format(*numbers) if ends else numbers[0]
+
+
+def rate_cell(record: Record, key: str, part: str | None = None) -> str:
+    """A record's rate, with its interval if it has one. `part` picks one of a mapping of rates."""
+    value, ends = record[key], record.get(f"{key}_interval")
+    if part is not None:
+        value, ends = value.get(part), ends and ends.get(part)
+    return with_interval(value, ends)

@@ -1,34 +1,32 @@
-"""A result's worst mistakes, with their pictures and scores."""
+"""A result's worst mistakes, with their faces and scores."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import cache
 
 import numpy as np
 
-from hsface.evaluation.attempts import Attempt, is_match
+from hsface.errors import ReadError
+from hsface.evaluation.attempts import Attempt
 from hsface.evaluation.result import Result
-from hsface.io import Capture
+from hsface.report.page import cube_data_uri
 
 _MAX_MISTAKES = 6
+_THUMBNAIL_SIDE = 160
 
 
-@dataclass(frozen=True)
-class Shown:
-    """One capture of a mistake. `picture` is a data URI."""
-
-    role: str
-    name: str
-    path: str
-    picture: str
-    figures: str
-
-
-def mistakes(result: Result, picture_of: Callable[[Capture], str]) -> list[list[Shown]]:
+def mistakes(result: Result) -> list[list[dict[str, object]]]:
     """Each has the probe, an enrolled capture of the answer, and one of the right person if that is another."""
+
+    @cache
+    def thumbnail(index: int) -> str:
+        with suppress(ReadError):  # a model that ran elsewhere may have scores for a file that we cannot read
+            return cube_data_uri(result.reader(result.captures[index].source).cube, _THUMBNAIL_SIDE)
+        return ""
+
     return [
         [
-            Shown(role, c.person, str(c.path), picture_of(c), figures)
-            for role, c, figures in _captures_of(result, attempt)
+            {"role": role, "capture": result.captures[index], "image": thumbnail(index), "figures": figures}
+            for role, index, figures in _captures_of(result, attempt)
         ]
         for attempt in _worst(result)
     ]
@@ -36,37 +34,33 @@ def mistakes(result: Result, picture_of: Callable[[Capture], str]) -> list[list[
 
 def _worst(result: Result) -> list[Attempt]:
     """Each capture once: false matches first, then by how far the right person trailed."""
-    wrong = [
-        a
-        for a, rank in zip(result.probes, result.ranks, strict=True)
-        if rank > 1 and np.isfinite(a.scores).any()
-    ]
-    wrong += [a for attempts in (result.strangers, *result.attacks.values()) for a in attempts if is_match(a)]
-    wrong.sort(key=lambda a: (not is_match(a), 0 if a.truth is None else a.scores[a.truth] - a.scores.max()))
+    wrong = [one for one in result.probes if not one.is_first and np.isfinite(one.scores).any()]
+    wrong += [one for own in (result.strangers, *result.attacks.values()) for one in own if one.is_match]
+    wrong.sort(key=lambda a: (not a.is_match, 0 if a.truth is None else a.scores[a.truth] - a.scores.max()))
     worst: dict[int, Attempt] = {}
     for attempt in wrong:
         worst.setdefault(attempt.capture, attempt)
     return list(worst.values())[:_MAX_MISTAKES]
 
 
-def _captures_of(result: Result, attempt: Attempt) -> list[tuple[str, Capture, str]]:
-    probe, answer = result.captures[attempt.capture], attempt.answer
+def _captures_of(result: Result, attempt: Attempt) -> list[tuple[str, int, str]]:
+    """Each capture's part in the mistake, its index, and its figures."""
+    answer = attempt.answer
     usable = [index for index in attempt.split.gallery if result.extracted[index].template is not None]
     if answer.capture is not None:
-        usable.insert(0, answer.capture)  # the nearest one stands for its person
-    enrolled = {result.captures[index].person: result.captures[index] for index in reversed(usable)}
+        usable.insert(0, answer.capture)  # the nearest capture stands for its person
+    enrolled = {result.captures[index].person: index for index in reversed(usable)}
 
-    def figures(person: str) -> str:
-        column = result.people.index(person)
-        return f"score {attempt.scores[column]:.3g}"
+    def score_of(person: str) -> str:
+        return f"score {attempt.scores[result.people.index(person)]:.3g}"
 
     first = answer.candidates[0].name if answer.candidates else result.people[attempt.scores.argmax()]
-    role = "Picture" if probe.role == "attack" else "Stranger" if attempt.truth is None else "Probe"
+    role = "Picture" if attempt.attack else "Stranger" if attempt.truth is None else "Probe"
     needed = "" if answer.needed is None else f", {answer.needed:.3g} needed"
     shown = [
-        (role, probe, answer.status + needed),
-        ("Matched as" if answer.name else "Ranked first", enrolled[first], figures(first)),
+        (role, attempt.capture, answer.status + needed),
+        ("Matched as" if answer.name else "Ranked first", enrolled[first], score_of(first)),
     ]
-    if probe.person in enrolled and probe.person != first:
-        shown.append(("Enrolled", enrolled[probe.person], figures(probe.person)))
+    if attempt.person in enrolled and attempt.person != first:
+        shown.append(("Enrolled", enrolled[attempt.person], score_of(attempt.person)))
     return shown

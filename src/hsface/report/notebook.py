@@ -2,31 +2,24 @@
 
 from hsface.cube import Cube
 from hsface.decision.answer import Identification
-from hsface.errors import HsfaceError
 from hsface.evaluation.result import Result
-from hsface.report.comparison import comparison
+from hsface.report.comparison import as_results, comparison
 from hsface.report.findings import Table
 from hsface.report.page import cube_data_uri, render_page
 
-_PICTURE_SIDE = 256
+_IMAGE_SIDE = 256
 
 
 def as_html(thing: Cube | Identification | Result | list[Result]) -> str:
-    """A fragment of HTML: a cube as a picture, and an answer or results as tables."""
-    pictures: list[tuple[str, str]] = []
-    tables: list[Table] = []
+    """A fragment of HTML: a cube as an image, and an answer or results as tables."""
+    images, tables = [], []
     if isinstance(thing, Cube):
-        pictures = [(repr(thing)[1:-1], cube_data_uri(thing, _PICTURE_SIDE))]
+        images = [(repr(thing)[1:-1], cube_data_uri(thing, _IMAGE_SIDE))]
     elif isinstance(thing, Identification):
         tables = [_answer(thing)]
     else:
-        results = thing if isinstance(thing, list) else [thing]
-        if not results or not all(isinstance(result, Result) for result in results):
-            raise HsfaceError(
-                f"expected a cube, an answer or results, got a value of type {type(thing).__name__}"
-            )
-        tables = comparison(results).tables
-    return render_page("notebook.html", pictures=pictures, tables=tables).decode()
+        tables = comparison(as_results(thing, "a cube, an answer or results")).tables
+    return render_page("notebook.html", images=images, tables=tables).decode()
 
 
 def _answer(answer: Identification) -> Table:

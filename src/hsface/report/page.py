@@ -1,7 +1,6 @@
-"""Pictures as data URIs, and pages from templates. All text is escaped."""
+"""Images as data URIs, and pages from templates. All text is escaped."""
 
 import base64
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -11,7 +10,6 @@ import numpy as np
 from hsface import __version__
 from hsface.acquisition.repair import repair
 from hsface.cube import Cube
-from hsface.files import write_atomically
 from hsface.imaging.colour import linear_bands, render
 
 
@@ -19,9 +17,9 @@ def png_data_uri(png: bytes) -> str:
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
-def picture_data_uri(picture: np.ndarray, longest: int = 480) -> str:
-    """A grey or RGB picture from 0 to 1, shrunk if a side is longer than `longest`."""
-    pixels = np.round(255 * np.clip(np.atleast_3d(picture)[..., ::-1], 0, 1)).astype(np.uint8)
+def image_data_uri(image: np.ndarray, longest: int = 480) -> str:
+    """A grey or RGB image from 0 to 1, shrunk if a side is longer than `longest`."""
+    pixels = np.round(255 * np.clip(np.atleast_3d(image)[..., ::-1], 0, 1)).astype(np.uint8)
     if (scale := longest / max(pixels.shape[:2])) < 1:
         size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
@@ -31,7 +29,7 @@ def picture_data_uri(picture: np.ndarray, longest: int = 480) -> str:
 def cube_data_uri(cube: Cube, longest: int) -> str:
     """The cube as the eye would see it, or in grey if its bands do not span the visible range."""
     finite = repair(cube)
-    return picture_data_uri(render(linear_bands(finite), finite.wavelengths), longest)
+    return image_data_uri(render(linear_bands(finite), finite.wavelengths), longest)
 
 
 def render_page(template: str, **values: Any) -> bytes:
@@ -40,7 +38,3 @@ def render_page(template: str, **values: Any) -> bytes:
     )
     html = environment.get_template(template).render(version=__version__, **values)
     return html.encode(errors="backslashreplace")
-
-
-def write_page(path: Path, template: str, *, overwrite: bool = False, **values: Any) -> None:
-    write_atomically(path, render_page(template, **values), overwrite=overwrite)

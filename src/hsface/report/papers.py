@@ -1,8 +1,7 @@
 """The findings of `reproduce`: each paper's tables and figures, from its experiment's record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,24 +10,12 @@ from hsface.face.regions import SUBSETS
 from hsface.report.comparison import comparison
 from hsface.report.findings import Chart, Confusion, Drawing, Estimates, Findings, RegionMap, Table, percent
 
-Record = dict[str, Any]
-
 _DECISIONS = {"best": "Best value", "lda_loo": "LDA, leave one out", "lda_10fold": "LDA, 100 x 10-fold"}
 _INPUTS = {"modes": "FSBEMD", "pixels": "Control: pixels"}
-# What is shown of the user's own methods, beside the paper's.
-BESIDE_TABLES = ("identification", "differences")
-
-
-class Paper(NamedTuple):
-    """What shows a paper's experiment, and the names that its tables and charts can have."""
-
-    findings: Callable[[Experiment], Findings]
-    tables: list[str]
-    charts: list[str]
 
 
 def with_own_methods(findings: Findings, own: Sequence[Result]) -> Findings:
-    """Each is tested against the paper's method, and joins the paper's table of rival methods if it has one."""
+    """Add the user's methods. Each is tested against the paper's, and joins its table of rivals if it has one."""
     results = [findings.results[0].named("the paper's method"), *own]
     compared = comparison(results, baseline=results[0].name)
     rows = [
@@ -43,76 +30,61 @@ def with_own_methods(findings: Findings, own: Sequence[Result]) -> Findings:
     return replace(
         findings,
         records=[{**findings.records[0], "methods": compared.records[1:]}],
-        tables=tables + [table for table in compared.tables if table.name in BESIDE_TABLES],
+        tables=tables
+        + [table for table in compared.tables if table.name in ("identification", "differences")],
         results=[*findings.results, *own],
     )
 
 
-def _mnf_hog_crc(experiment: Experiment) -> Findings:
-    record, protocol = experiment.record, experiment.results[0].protocol
-    header = ["Method", "Ours"] + ([f"Paper, {record['papers_dataset']}"] if record["papers_dataset"] else [])
+def mnf_hog_crc_findings(experiment: Experiment) -> Findings:
+    record, result = experiment
 
-    def row(own: Record) -> list[str]:
-        paper = [percent(own["paper"], own["paper_std"])] if "paper" in own else []
-        return [own["method"], percent(own["rank1"], own["rank1_std"]), *paper]
+    def rates(number: int) -> Table:
+        rows = []
+        for own in record[f"table{number}"]:
+            rows.append({"Method": own["method"], "Ours": percent(own["rank1"], own["rank1_std"])})
+            if "paper" in own:
+                rows[-1][f"Paper, {record['papers_dataset']}"] = percent(own["paper"], own["paper_std"])
+        return Table.of(f"table{number}", f"Table {number}, rank-1 %: {result.protocol}", rows)
 
     curves = record["voting_curves"]
-    by_count = [
-        [str(n), *map(percent, rates)] for n, rates in enumerate(zip(*curves.values(), strict=True), 1)
-    ]
-    tables = [
-        Table("table2", f"Table 2, rank-1 %: {protocol}", header, list(map(row, record["table2"]))),
-        Table("table3", f"Table 3, rank-1 %: {protocol}", header, list(map(row, record["table3"]))),
-        Table(
-            "voting",
-            "Figures 6 and 7, rank-1 %",
-            ["MNF bands", *curves],
-            by_count,
-            "In full voting every band in use votes, which with ten is the paper's 1 to 10.",
-        ),
-    ]
-    series = {label: (np.arange(1, len(rates) + 1), 100 * np.array(rates)) for label, rates in curves.items()}
+    by_count = [[str(n), *map(percent, own)] for n, own in enumerate(zip(*curves.values(), strict=True), 1)]
+    note = "In full voting every band in use votes, which with ten is the paper's 1 to 10."
+    voting = Table("voting", "Figures 6 and 7, rank-1 %", ["MNF bands", *curves], by_count, note)
+    series = {label: (np.arange(1, len(own) + 1), 100 * np.array(own)) for label, own in curves.items()}
     chart = Chart("voting", "Voting (Figures 6 and 7)", "MNF bands", "Rank-1, %", series)
-    return Findings("MNF + HOG + CRC: the paper's experiments", [record], tables, [chart], experiment.results)
+    title = "MNF + HOG + CRC: the paper's experiments"
+    return Findings(title, [record], [rates(2), rates(3), voting], [chart], [result])
 
 
-def _hyperfea(experiment: Experiment) -> Findings:
-    record, result = experiment.record, experiment.results[0]
+def hyperfea_findings(experiment: Experiment) -> Findings:
+    record, result = experiment
     subsets = {subset: record[subset] for subset in SUBSETS}
+    regions, factors = record["regions"], record["compression_factors"]
 
     def rates(label: str, key: str, digits: int = 1) -> list[str]:
-        return [label] + [
-            f"{100 * own[key]:.{digits}f}"
-            + (f" (paper {100 * own['paper'][key]:g})" if "paper" in own else "")
-            for own in subsets.values()
-        ]
-
-    def counts(label: str, key: str) -> list[str]:
-        return [label, *(str(own[key]) for own in subsets.values())]
+        cells = [label]
+        for own in subsets.values():
+            paper = f" (paper {100 * own['paper'][key]:g})" if "paper" in own else ""
+            cells.append(f"{100 * own[key]:.{digits}f}{paper}")
+        return cells
 
     header = ["", *(f"{subset} ({count} regions)" for subset, count in SUBSETS.items())]
-    tops = [
-        rates(f"Top-{k}, {kernel}", f"top{k}_{kernel}") for k in (5, 3) for kernel in ("euclidean", "cosine")
-    ]
+    tops = [rates(f"Top-{k}, {kind}", f"top{k}_{kind}") for k in (5, 3) for kind in ("euclidean", "cosine")]
     sizes = [
-        counts("Spectra kept", "features"),
-        counts("Bands", "bands"),
+        rates("Rank-1, %", "rank1"),
+        ["Spectra kept", *(str(own["features"]) for own in subsets.values())],
+        ["Bands", *(str(own["bands"]) for own in subsets.values())],
         rates("Compression, %", "compression", 4),
     ]
     by_layer = [
-        [
-            subset,
-            layer,
-            str(scores["probes"]),
-            *(percent(scores[key]) for key in ("precision", "recall", "f1")),
-        ]
+        [subset, layer, str(scores["probes"]), *(percent(scores[k]) for k in ("precision", "recall", "f1"))]
         for subset, own in subsets.items()
         for layer, scores in own["layers"].items()
     ]
-    regions, factors = record["regions"], record["compression_factors"]
     tables = [
         Table("table1", f"Table 1, %: {len(result.probes)} probes, {result.protocol}", header, tops),
-        Table("tables2-3", "Tables 2 and 3", header, [rates("Rank-1, %", "rank1"), *sizes]),
+        Table("tables2-3", "Tables 2 and 3", header, sizes),
         Table("layers", "By layer, %", ["Regions", "Layer", "Probes", "Precision", "Recall", "F1"], by_layer),
         Table(
             "regions",
@@ -146,8 +118,8 @@ def _hyperfea(experiment: Experiment) -> Findings:
     return Findings("HyperFEA + AP-SVM: the paper's experiments", [record], tables, charts, [result])
 
 
-def _fsbemd(experiment: Experiment) -> Findings:
-    record = experiment.record
+def fsbemd_findings(experiment: Experiment) -> Findings:
+    record, result = experiment
     measures = list(dict.fromkeys(row["measure"] for row in record["rates"]))
     fixed, drawn = [], []
     charts: list[Drawing] = []
@@ -156,11 +128,8 @@ def _fsbemd(experiment: Experiment) -> Findings:
             label: [row for row in record["rates"] if (row["decision"], row["input"]) == (decision, kind)]
             for kind, label in _INPUTS.items()
         }
-        series = (
-            {"Paper": [row["paper"] for row in by_input["FSBEMD"]]}
-            if "paper" in by_input["FSBEMD"][0]
-            else {}
-        )
+        papers = [row["paper"] for row in by_input["FSBEMD"] if "paper" in row]
+        series = {"Paper": papers} if papers else {}
         series |= {label: [row["rate"] for row in rows] for label, rows in by_input.items()}
         fixed += [[title, label, *map(percent, rates)] for label, rates in series.items()]
         drawn += [
@@ -174,18 +143,7 @@ def _fsbemd(experiment: Experiment) -> Findings:
     header = ["Decision", "", *measures]
     note = " ".join(record["notes"])
     tables = [
-        Table("figures3-4", f"Figures 3 and 4, %: {experiment.results[0].protocol}", header, fixed, note),
+        Table("figures3-4", f"Figures 3 and 4, %: {result.protocol}", header, fixed, note),
         Table("other-references", f"Other references, %: {record['random_protocol']}", header, drawn),
     ]
-    return Findings("FSBEMD: the paper's experiments", [record], tables, charts, experiment.results)
-
-
-PAPERS = {
-    "mnf-hog-crc": Paper(_mnf_hog_crc, ["table2", "table3", "voting"], ["voting"]),
-    "hyperfea": Paper(
-        _hyperfea,
-        ["table1", "tables2-3", "layers", "regions", "compression"],
-        ["regions", "compression", *(f"confusion-{subset}" for subset in SUBSETS)],
-    ),
-    "fsbemd": Paper(_fsbemd, ["figures3-4", "other-references"], ["best", "lda-loo", "lda-10fold"]),
-}
+    return Findings("FSBEMD: the paper's experiments", [record], tables, charts, [result])

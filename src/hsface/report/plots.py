@@ -4,8 +4,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -47,36 +46,24 @@ _MAX_LABELS = 40
 _LEGEND_CHARACTERS = 64  # that fit on a line under the plot
 
 
-class Plot:
-    """One figure, drawn inside `with plot.axes() as axes`. Afterwards `files` holds it in each format."""
-
-    def __init__(self, size: tuple[float, float] = _SIZE, formats: Sequence[str] = ("png",)) -> None:
-        self.size, self.files = size, dict.fromkeys(formats, b"")
-
-    @property
-    def png(self) -> bytes:
-        return self.files["png"]
-
-    @contextmanager
-    def axes(self) -> Iterator[Axes]:
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
-            figure = Figure(self.size, layout="constrained")
-            yield figure.add_subplot()
-            for suffix in self.files:
-                figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=120, metadata=_NO_DATE.get(suffix))
-                figure.set_layout_engine("none")  # the first layout serves for all formats
-                self.files[suffix] = buffer.getvalue()
+def plot_files(
+    draw: Callable[[Axes], object], size: tuple[float, float] = _SIZE, formats: Sequence[str] = ("png",)
+) -> dict[str, bytes]:
+    """One figure in each format. `draw` fills its axes."""
+    files = {}
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
+        figure = Figure(size, layout="constrained")
+        draw(figure.add_subplot())
+        for suffix in formats:
+            figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=120, metadata=_NO_DATE.get(suffix))
+            figure.set_layout_engine("none")  # the first layout serves for all formats
+            files[suffix] = buffer.getvalue()
+    return files
 
 
-def draw(chart: Drawing) -> bytes:
-    """As PNG."""
-    return draw_files(chart, ["png"])["png"]
-
-
-def draw_files(chart: Drawing, formats: Sequence[str]) -> dict[str, bytes]:
-    plot = Plot(_size_of(chart), formats)
-    with plot.axes() as axes:
+def draw_files(chart: Drawing, formats: Sequence[str] = ("png",)) -> dict[str, bytes]:
+    def draw(axes: Axes) -> None:
         axes.set_title(_wrapped(chart.title, 52))
         if isinstance(chart, Confusion):
             _confusion(axes, chart)
@@ -88,7 +75,8 @@ def draw_files(chart: Drawing, formats: Sequence[str]) -> dict[str, bytes]:
             axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
             shown = {"bars": _bars, "histogram": _histogram}.get(chart.kind, _lines)(axes, chart)
             _legend(axes, shown, list(chart.series))
-    return plot.files
+
+    return plot_files(draw, _size_of(chart), formats)
 
 
 def _size_of(chart: Drawing) -> tuple[float, float]:
@@ -105,12 +93,11 @@ def _size_of(chart: Drawing) -> tuple[float, float]:
 def _lines(axes: Axes, chart: Chart) -> list[Any]:
     lines = []
     styles = zip(cycle(_COLOURS), cycle(_DASHES), cycle(_MARKERS))
-    for index, ((x, y), (colour, dashes, marker)) in enumerate(
-        zip(chart.series.values(), styles, strict=False)
-    ):
+    for index, (x, y) in enumerate(chart.series.values()):
+        colour, dashes, marker = next(styles)
         if chart.kind in ("roc", "det"):
             x, y = np.clip(x, 0.001, 99.999), np.clip(y, 0.001, 99.999)
-        # Shifted, so that equal curves both show.
+        # Each curve's markers start elsewhere, so that equal curves both show.
         every = None if len(x) <= 12 else (0.03 * (index % 5), 0.15)
         style: Any = {"color": colour, "linestyle": dashes, "marker": marker, "markevery": every}
         lines += axes.plot(x, y, markersize=5, markerfacecolor="none", linewidth=1.3, **style)
@@ -149,9 +136,8 @@ def _bars(axes: Axes, chart: Chart) -> list[Any]:
     for index, ((labels, heights), (colour, hatch)) in enumerate(zip(chart.series.values(), cycle(_FILLS))):
         places = np.arange(len(labels))
         lefts = places - 0.4 + width * (index + 0.5)
-        bars.append(
-            axes.bar(lefts, heights, width, color=colour, hatch=hatch, edgecolor="black", linewidth=0.6)
-        )
+        style: Any = {"color": colour, "hatch": hatch, "edgecolor": "black", "linewidth": 0.6}
+        bars.append(axes.bar(lefts, heights, width, **style))
         axes.bar_label(bars[-1], fmt="%.1f", fontsize=8)
         is_crowded = len(labels) > 3
         axes.set_xticks(places, labels, rotation=30 * is_crowded, ha="right" if is_crowded else "center")
@@ -177,10 +163,8 @@ def _confusion(axes: Axes, chart: Confusion) -> None:
     image = axes.imshow(chart.counts, cmap="Blues")
     axes.figure.colorbar(image, label="Probes", shrink=0.8, ticks=MaxNLocator(integer=True))
     step = math.ceil(len(chart.labels) / _MAX_LABELS)
-    places, labels = (
-        range(0, len(chart.labels), step),
-        [_wrapped(label[:20], 20) for label in chart.labels[::step]],
-    )
+    places = range(0, len(chart.labels), step)
+    labels = [_wrapped(label[:20], 20) for label in chart.labels[::step]]
     axes.set_xticks(places, labels, rotation=90, fontsize=7)
     axes.set_yticks(places, labels, fontsize=7)
     axes.set(xlabel="Answer", ylabel="Truth")
@@ -214,7 +198,9 @@ def _legend(axes: Axes, shown: list[Any], names: list[str]) -> None:
         legend = axes.figure.legend(
             shown, ["-"] * len(names), loc="outside lower center", ncols=_legend_columns(names), **style
         )
-        for text, label in zip(legend.get_texts(), labels, strict=True):  # it would drop a name like "_mine"
+        for text, label in zip(
+            legend.get_texts(), labels, strict=True
+        ):  # `legend` would drop a name like "_mine"
             text.set_text(label)
 
 

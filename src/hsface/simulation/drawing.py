@@ -1,4 +1,4 @@
-"""A drawing of nobody's face, for pictures and test files that may hold no real one."""
+"""A drawing of nobody's face, for illustrations and test files that may hold no real one."""
 
 import cv2
 import numpy as np

@@ -1,4 +1,4 @@
-"""Pictures of a face, as an attacker would hold them up: alike to the eye, but made of ink or a screen's light."""
+"""Prints and screens that show a face. They look like it to the eye, but have the spectra of ink or of LEDs."""
 
 from typing import Literal
 
@@ -22,7 +22,7 @@ def halogen(nm: np.ndarray, kelvin: float = 3400) -> np.ndarray:
 
 
 def picture_reflectance(scene: np.ndarray, nm: np.ndarray, kind: PictureKind) -> np.ndarray:
-    """A picture of a scene's reflectance, (rows, cols, bands), as it appears under the halogen lamp."""
+    """The apparent reflectance of a print or screen that shows `scene`, (rows, cols, bands), under the lamp."""
     eye = _gaussians(nm, _EYE) + 1e-9
     eye /= eye.sum(axis=1, keepdims=True)
     colours = np.clip(scene @ eye.T, 0.01, _PAPER)
@@ -39,7 +39,7 @@ def picture_reflectance(scene: np.ndarray, nm: np.ndarray, kind: PictureKind) ->
 
 
 def as_picture(cube: Cube, kind: PictureKind) -> Cube:
-    """A picture of a simulated cube, which must have wavelengths."""
+    """A print or screen that shows a simulated cube, which must have wavelengths."""
     assert cube.wavelengths is not None
     scene = cube.data / halogen(cube.wavelengths)
     white = np.percentile(scene, 99.5) / _PAPER

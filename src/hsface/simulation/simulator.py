@@ -43,9 +43,9 @@ class Simulator:
     motion : float
         The head's random step from one band to the next, in pixels.
     seed : int
-        With the person's name it settles their skin, and with the photograph all the rest.
+        The skin is drawn from it and the person's name, and all else from it and the photograph.
     picture : {"print", "grey_print", "screen"}, optional
-        The camera sees such a picture of the person, and not the person.
+        The camera sees a print or screen that shows the person.
     """
 
     wavelengths: np.ndarray = field(default_factory=lambda: BAND_SETS["visible"])
@@ -68,14 +68,14 @@ class Simulator:
         light, landmarks = _frame(photograph, rng)
         own = np.random.default_rng([self.seed, zlib.crc32(person.encode(errors="replace"))])
         scene = self._reflectance(light, landmarks, self.skin(landmarks, own, rng))
-        # Covers draw from a stream of their own, so that a covered capture is otherwise the same.
+        # Occlusions have their own random stream, so that an occluded capture is otherwise the same.
         scene = self._cover(scene, landmarks, rng.spawn(1)[0])
         return self._expose(
             picture_reflectance(scene, self.wavelengths, self.picture) if self.picture else scene, rng
         )
 
     def skin(self, landmarks: np.ndarray, own: np.random.Generator, today: np.random.Generator) -> np.ndarray:
-        """Skin's reflectance at each pixel. `own` draws what a person keeps, and `today` what changes."""
+        """Skin's reflectance at each pixel. `own` draws a person's constants, and `today` what varies by session."""
         nm = self.wavelengths
         skin = {
             "melanin": 0.04 * 12 ** own.random() * today.lognormal(0, 0.04),

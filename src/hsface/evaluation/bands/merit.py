@@ -26,15 +26,15 @@ from hsface.skin.spectra import MAX_BANDS, Wavelengths, region_spectra
 
 _FACE_AREA = np.s_[48:160, 32:128]  # of the chip: from the forehead to the chin
 _FINE_BLUR, _COARSE_BLUR = 0.7, 3.0  # in pixels of the halved chip
-_SHRINKAGE = 0.05  # of the spread within a person, which few people show only roughly, towards its diagonal
-_MIN_BAND_VARIANCE = 0.002**2  # in log radiance: what calibration leaves
-_SPECTRA_WEIGHT = 0.35  # against the picture's 1, as in fusion
+_SHRINKAGE = 0.05  # of the within-person covariance towards its diagonal, since few people estimate it poorly
+_MIN_BAND_VARIANCE = 0.002**2  # in log radiance: the error that remains after calibration
+_SPECTRA_WEIGHT = 0.35  # of the spectra's d', where the image's has a weight of 1, as in fusion
 _SKIN_SCORE_SCALE = 1.5  # a score this far from the threshold counts as about a quarter of an error
-_MAX_CHECKED = 16  # of live faces, and of each kind of picture
+_MAX_CHECKED = 16  # of live faces, and of each kind of attack
 
 
 class BandFeatures(Method):
-    """What each band adds to the blend in facial detail, signal and noise, and the skin's spectrum."""
+    """For each band, the facial detail, signal and noise that it adds to a blended image; and the skin's spectrum."""
 
     name: ClassVar[str] = "band-features"
 
@@ -53,20 +53,18 @@ class BandFeatures(Method):
             weight * (_blurred(band, _FINE_BLUR) - _blurred(band, _COARSE_BLUR)) / brightness
             for weight, band in zip(chip.weights, chip.bands, strict=True)
         ]
+        scale = min(acquired.quality.measures["eye_distance"] / EYE_DISTANCE, 1)
         return {
             "detail": np.reshape(detail, (cube.n_bands, -1)).astype(np.float32),
             "signal": chip.weights * np.exp(skin.values),
-            "noise": chip.weights
-            * chip.noise
-            * min(acquired.quality.measures["eye_distance"] / EYE_DISTANCE, 1),
+            "noise": chip.weights * chip.noise * scale,
             "spectrum": skin.values,
-            "variances": skin.variances,
             "skin": np.frombuffer(skin.to_bytes(), np.uint8),
         }
 
 
 class Separation:
-    """d' between pairs of one person and pairs of two, for the bands' blend and their spectra together."""
+    """d' between genuine and impostor pairs, from the blended image and the skin's spectra together."""
 
     def __init__(self, templates: Sequence[Template], people: Sequence[str]) -> None:
         self.detail = np.stack([template["detail"] for template in templates], axis=1)
@@ -84,50 +82,47 @@ class Separation:
 
     def __call__(self, bands: Sequence[int]) -> float:
         chosen = list(bands)
-        pictures = standardised(self.detail[chosen].sum(axis=0))
-        of_pictures = self._separation((pictures @ pictures.T)[self.first, self.second])
+        images = standardised(self.detail[chosen].sum(axis=0))
+        of_images = self._separation((images @ images.T)[self.first, self.second])
         # Noise hardly moves a correlation of pixels, but it does harm landmarks and finer descriptors.
-        noise = np.linalg.norm(self.noise[:, chosen], axis=1) / np.maximum(
-            self.signal[:, chosen].sum(axis=1), 1e-30
-        )
-        of_pictures /= float(np.hypot(1, np.median(noise) / LIMITS["noise"].weak))
+        signal = np.maximum(self.signal[:, chosen].sum(axis=1), 1e-30)
+        noise = np.linalg.norm(self.noise[:, chosen], axis=1) / signal
+        of_images /= float(np.hypot(1, np.median(noise) / LIMITS["noise"].weak))
 
         whiten = np.linalg.inv(np.linalg.cholesky(self.within[np.ix_(chosen, chosen)])).T
         ratios, axes = np.linalg.eigh(whiten.T @ self.total[np.ix_(chosen, chosen)] @ whiten)
-        # A direction counts as far as people differ along it more than one person does.
+        # Each direction is weighted by the share of its variance that lies between people.
         gains = np.maximum(1 - 1 / np.maximum(ratios, 1e-12), 0)
         points = self.spectra[:, chosen] @ whiten @ axes * np.sqrt(gains)
         squares = ((points[self.first] - points[self.second]) ** 2).sum(axis=1)
         of_spectra = self._separation(closeness(squares + 1))
-        return (of_pictures + _SPECTRA_WEIGHT * of_spectra) / float(np.hypot(1, _SPECTRA_WEIGHT))
+        return (of_images + _SPECTRA_WEIGHT * of_spectra) / float(np.hypot(1, _SPECTRA_WEIGHT))
 
     def _separation(self, scores: np.ndarray) -> float:
         return metrics.separation(scores[self.is_genuine], scores[~self.is_genuine])
 
 
 class SkinErrors:
-    """BPCER plus the worst kind's APCER under the real skin check, softened so that a wider margin counts too."""
+    """BPCER plus the worst kind's APCER under the real skin check, with a soft threshold so that near misses count."""
 
     def __init__(
         self,
         live: Sequence[Template],
         people: Sequence[str],
-        pictures_by_kind: Sequence[Sequence[Template]],
+        attacks_by_kind: Sequence[Sequence[Template]],
         wavelengths: Wavelengths,
     ) -> None:
         self.live, self.people, self.wavelengths = live, people, wavelengths
         self.checked = [
             [group[index] for index in evenly_spread(len(group), _MAX_CHECKED)]
-            for group in (live, *pictures_by_kind)
+            for group in (live, *attacks_by_kind)
         ]
 
     def __call__(self, bands: Sequence[int]) -> float:
         check = SkinCheck([self._sample(template, list(bands)) for template in self.live], self.people)
         passing = []
         for group in self.checked:
-            scores = [
-                check(self._sample(template, list(bands)), would_match=True).score for template in group
-            ]
+            scores = [check(self._sample(one, list(bands)), would_match=True).score for one in group]
             if None in scores:  # too few of these bands are inside the skin model's range
                 return 2.0
             passing.append(np.mean(0.5 + 0.5 * np.tanh(np.array(scores) / (2 * _SKIN_SCORE_SCALE))))
@@ -135,7 +130,7 @@ class SkinErrors:
 
     def _sample(self, template: Template, bands: list[int]) -> SkinSample:
         sample = SkinSample.from_bytes(template["skin"].tobytes())
-        # Areas cost most of the time, and say nothing of a picture that is held up whole.
+        # Areas cost most of the time, and say nothing of a print or screen that shows the whole face.
         return replace(sample, wavelengths=self.wavelengths, areas=None).take_bands(bands)
 
 

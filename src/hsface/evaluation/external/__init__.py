@@ -1,1 +1,1 @@
-"""Judging a model that ran elsewhere, by its embeddings or its scores."""
+"""Evaluating a model that ran elsewhere, by its embeddings or its scores."""

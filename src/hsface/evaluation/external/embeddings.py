@@ -9,7 +9,9 @@ from hsface.errors import HsfaceError
 from hsface.evaluation.external.rows import CaptureIndex, Elsewhere
 from hsface.evaluation.result import Result
 from hsface.evaluation.run import Bench
+from hsface.io import Capture
 from hsface.io.failures import reporting
+from hsface.pipeline.extracted import Extracted
 
 
 def evaluate_embeddings(bench: Bench, file: Path) -> Result:
@@ -24,19 +26,17 @@ def evaluate_embeddings(bench: Bench, file: Path) -> Result:
         raise HsfaceError(
             f"none of its paths is a capture of this run, starting with {paths[0]!r}", path=file
         )
-    extracted = []
-    for index, (capture, item) in enumerate(zip(bench.captures, bench.extract(method), strict=True)):
-        if (vector := vectors.get(index)) is None:
-            item = replace(item, template=None, error=method.missing(capture))
-        elif not (np.isfinite(vector).all() and vector.any()):
-            item = replace(
-                item, template=None, error=method.missing(capture, "it has only zeros or no numbers")
-            )
-        else:
-            item = replace(item, template={"embedding": vector}, error=None, seconds=0.0)
-        extracted.append(item)
-    strays = method.strays([path for path in paths if not find(path)], "capture")
-    return replace(bench.score(method, extracted), strays=strays)
+
+    def with_vector(item: Extracted, capture: Capture, vector: np.ndarray | None) -> Extracted:
+        if vector is not None and np.isfinite(vector).all() and vector.any():
+            return replace(item, template={"embedding": vector}, error=None, seconds=0.0)
+        cause = "it has no row" if vector is None else "it has only zeros or no numbers"
+        return replace(item, template=None, error=method.missing(capture, cause))
+
+    (read,) = bench.extract(method)
+    extracted = [with_vector(read[i], capture, vectors.get(i)) for i, capture in enumerate(bench.captures)]
+    unknown = method.unknown_rows([path for path in paths if not find(path)], "capture")
+    return replace(bench.score(method, extracted), unknown_rows=unknown)
 
 
 def _read(file: Path) -> tuple[list[str], np.ndarray]:

@@ -18,7 +18,7 @@ _MAX_NAMED = 20
 
 
 class Elsewhere(Method):
-    """Stands for the model. The captures are still read, so that copies are left out as for any method."""
+    """Stands for a model that ran elsewhere. Captures are still read, so that copies are left out as for any method."""
 
     needs_face: ClassVar[bool] = False
     crosses_cameras: ClassVar[bool] = True
@@ -29,16 +29,16 @@ class Elsewhere(Method):
     @classmethod
     def of(cls, file: Path) -> "Elsewhere":
         method = cls(results_file=str(file))
-        vars(method)["name"] = file.stem
+        vars(method)["name"] = file.stem  # this one's name, and not that of the class
         return method
 
     def extract(self, cube: Cube) -> Template:
         return {"nothing": np.zeros(0)}
 
-    def missing(self, capture: Capture, cause: str = "it has no row") -> HsfaceError:
+    def missing(self, capture: Capture, cause: str) -> HsfaceError:
         return HsfaceError(f"{cause} in {self.results_file}", "missing_row", capture.path)
 
-    def strays(self, names: Sequence[str], what: str) -> list[Problem]:
+    def unknown_rows(self, names: Sequence[str], what: str) -> list[Problem]:
         problems = [
             Problem(f"{name!r} is no {what} of this run", "unknown_row", self.results_file) for name in names
         ]
@@ -48,7 +48,7 @@ class Elsewhere(Method):
 
 
 class CaptureIndex:
-    """Finds captures by their path: absolute, from the working folder, or an ending that only one of them has."""
+    """Finds a capture by its path: absolute, relative to the working folder, or by last parts that are unique."""
 
     def __init__(self, captures: Sequence[Capture]) -> None:
         self._paths = [_parts(str(absolute(capture.path))) for capture in captures]
@@ -58,7 +58,7 @@ class CaptureIndex:
             self._by_name[parts[-1:]].append(index)
 
     def __call__(self, path: str) -> list[int]:
-        """Several only if a manifest lists one file in several roles."""
+        """The capture's indices. There are several only if a manifest lists one file in several roles."""
         for parts in (_parts(str(absolute(Path(path)))), _parts(path)):
             found = [
                 index

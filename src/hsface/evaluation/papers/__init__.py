@@ -1,1 +1,1 @@
-"""Each paper's experiments. Its own figures are shown only beside a run on its own dataset."""
+"""The three papers' experiments. A paper's own figures are shown only beside a run on that paper's dataset."""

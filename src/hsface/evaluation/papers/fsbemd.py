@@ -1,7 +1,8 @@
-"""Figures 3 and 4 of the FSBEMD paper, on uncropped pictures, with undecomposed pixels as the control."""
+"""Figures 3 and 4 of the FSBEMD paper, on uncropped images, with undecomposed pixels as the control."""
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -18,10 +19,9 @@ from hsface.threads import one_thread
 
 _MEASURES: tuple[Measure, ...] = get_args(Measure)
 _DECISIONS = ("best", "lda_loo", "lda_10fold")
-# The paper prints its 10-fold figures only in a picture.
+# The paper prints its 10-fold figures only in a plot.
 _PAPER = {"best": (0.90, 0.83, 0.865), "lda_loo": (0.915, 0.845, 0.885)}
-_INPUTS = ("modes", "pixels")
-_PAPERS_PROBES = 5  # a person, beside as many references
+_PAPERS_PROBES = 5  # for each person, who has as many references
 
 
 def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
@@ -31,7 +31,7 @@ def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
     bench = replace(bench, protocol=Protocol("first", references))
     method = Fsbemd().with_settings({"face": "cropped" if face == "only" else face})
     result = bench.run(method)
-    if result.failures or result.leaks:
+    if result.failures or result.duplicates:
         problem = result.failures[0]["error"] if result.failures else f"{result.duplicates[0]} are the same"
         raise HsfaceError(f"this experiment needs every capture, once: {problem}")
     is_orl = (
@@ -42,23 +42,20 @@ def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
 
     modes = np.array([item.unwrap()["modes"] for item in result.extracted])
     labels = np.unique([capture.person for capture in bench.captures], return_inverse=True)[1]
-    first, draws = bench.protocol.splits(bench.captures)[0], randomly.splits(bench.captures)
+    first, draws = bench.splits[0], randomly.splits(bench.captures)
     rows = []
     with one_thread():
-        for kind, stack in zip(_INPUTS, (modes, modes.sum(axis=1, keepdims=True)), strict=True):
+        for kind, stack in {"modes": modes, "pixels": modes.sum(axis=1, keepdims=True)}.items():
             for index, measure in enumerate(_MEASURES):
                 values = ModeMeasure(stack, measure)(stack).astype(float)
                 for decision in _DECISIONS:
+                    rate_on = partial(_rate, values, labels, decision, randomly.seed)
                     row: dict[str, Any] = {"input": kind, "measure": measure, "decision": decision}
-                    row["rate"] = _rate(values, labels, first, decision, randomly.seed)
+                    row["rate"] = rate_on(first)
                     if decision != "lda_10fold" and row["rate"] is not None:
-                        rates = [
-                            _rate(values, labels, split, decision, randomly.seed) or 0 for split in draws
-                        ]
-                        row |= {
-                            "random_mean": float(np.mean(rates)),
-                            "random_std": float(np.std(rates, ddof=len(rates) > 1)),
-                        }
+                        rates = [rate_on(split) or 0 for split in draws]
+                        row["random_mean"] = float(np.mean(rates))
+                        row["random_std"] = float(np.std(rates, ddof=len(rates) > 1))
                     if is_orl and kind == "modes" and decision in _PAPER:
                         row["paper"] = _PAPER[decision][index]
                     rows.append(row)
@@ -71,7 +68,7 @@ def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
         "rates": rows,
         "notes": _notes(face, min(Counter(labels[first.probes]).values())),
     }
-    return Experiment(record, [result])
+    return Experiment(record, result)
 
 
 def _notes(face: str, n_probes: int) -> list[str]:
@@ -90,7 +87,7 @@ def _notes(face: str, n_probes: int) -> list[str]:
     return notes
 
 
-def _rate(values: np.ndarray, labels: np.ndarray, split: Split, decision: str, seed: int) -> float | None:
+def _rate(values: np.ndarray, labels: np.ndarray, decision: str, seed: int, split: Split) -> float | None:
     """The share of probes classified rightly. As in the paper, LDA is cross-validated among the probes."""
     vectors = person_values(values[:, split.probes][:, :, split.gallery], People(labels[split.gallery]))
     truth = labels[split.probes]
@@ -98,17 +95,10 @@ def _rate(values: np.ndarray, labels: np.ndarray, split: Split, decision: str, s
         return float(np.mean(vectors.argmax(axis=1) == truth))
     if len(truth) < max(2 * len(set(truth)), 10):
         return None
-    rounds = (
-        [LeaveOneOut()]
-        if decision == "lda_loo"
-        else [KFold(10, shuffle=True, random_state=seed + n) for n in range(100)]
-    )
-    right = sum(
-        np.sum(
-            LinearDiscriminantAnalysis().fit(vectors[train], truth[train]).predict(vectors[test])
-            == truth[test]
-        )
-        for folds in rounds
-        for train, test in folds.split(vectors)
-    )
-    return float(right / (len(rounds) * len(truth)))
+    repeats = [KFold(10, shuffle=True, random_state=seed + number) for number in range(100)]
+    hits = []
+    for folds in [LeaveOneOut()] if decision == "lda_loo" else repeats:
+        for train, test in folds.split(vectors):
+            lda = LinearDiscriminantAnalysis().fit(vectors[train], truth[train])
+            hits.extend(lda.predict(vectors[test]) == truth[test])
+    return float(np.mean(hits))

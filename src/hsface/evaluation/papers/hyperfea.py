@@ -19,7 +19,7 @@ from hsface.methods.hyperfea import HyperFea, mean_and_farthest
 
 _NOBODY = "(failed)"
 _MIN_UWA_PEOPLE = 70  # the paper counts 79, and published copies differ
-# For all, upper and forehead regions.
+# The paper's figures with all regions, the upper face, and the forehead.
 _PAPER = {
     "top5_euclidean": (0.93, 0.93, 0.66),
     "top5_cosine": (0.80, 0.80, 0.60),
@@ -28,8 +28,6 @@ _PAPER = {
     "rank1": (0.93, 0.8667, 0.40),
     "compression": (0.999933, 0.999963, 0.999981),
 }
-
-
 # Table 2's rivals without Sharma and others, as in Figure 15: features times bands of each template.
 _RIVAL_TEMPLATE_VALUES = {
     "[28]": 5 * 31,
@@ -44,6 +42,8 @@ _MAX_SLANT = {"good": 30, "mid": 50, "poor": 90}
 
 
 class _WithLandmarks(HyperFea):
+    """Also keeps the landmarks, for Figure 4."""
+
     def extract_face(self, acquired: AcquiredFace) -> Template:
         face = self.level(acquired)
         return {"spectra": mean_and_farthest(face), "landmarks": face.landmarks}
@@ -53,7 +53,7 @@ def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
     is_uwa = layout == "uwa" and len({capture.person for capture in bench.captures}) >= _MIN_UWA_PEOPLE
     bench = _papers_protocol(bench, layout)
     method = _WithLandmarks().with_settings({"face": face})
-    extracted = bench.extract(method)
+    (extracted,) = bench.extract(method)
     results = {
         subset: bench.score(method.with_settings({"visible": subset}), extracted) for subset in SUBSETS
     }
@@ -68,7 +68,7 @@ def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
         "regions": _regions(results["all"]),
         "compression_factors": _compression_factors(figures["all"]["features"] * figures["all"]["bands"]),
     }
-    return Experiment(record, [results["all"]])
+    return Experiment(record, results["all"])
 
 
 def _papers_protocol(bench: Bench, layout: str) -> Bench:
@@ -82,46 +82,37 @@ def _papers_protocol(bench: Bench, layout: str) -> Bench:
 
 
 def _figures(result: Result, n_regions: int) -> dict[str, Any]:
-    truth, final = _truth_and_answers(result)
-    details = [attempt.answer.details for attempt in result.probes]
+    truth = np.array([attempt.person for attempt in result.probes])
+    answers = [attempt.answer for attempt in result.probes]
+    details = [answer.details for answer in answers]
+    final = np.array([answer.candidates[0].name if answer.candidates else _NOBODY for answer in answers])
     item = next(item for item in result.extracted if item.template)
     n_bands = item.unwrap()["spectra"].shape[2]
-    third = np.array([own.get("layer") == 3 for own in details])
-    answers = {
+
+    def top(k: int, kernel: str) -> float:
+        shortlists = [own.get(f"top_{kernel}", [])[:k] for own in details]
+        return float(np.mean([name in listed for name, listed in zip(truth, shortlists, strict=True)]))
+
+    by_layer = {
         "1, most votes": [own["candidates"][0]["name"] if own else _NOBODY for own in details],
         "2, euclidean": [own.get("top_euclidean", [_NOBODY])[0] for own in details],
         "2, cosine": [own.get("top_cosine", [_NOBODY])[0] for own in details],
     }
-    layers = {layer: _scores(truth, np.array(names)) for layer, names in answers.items()}
+    third = np.array([own.get("layer") == 3 for own in details])
+    labels = [name for name in (*result.people, _NOBODY) if name in truth or name in final]
     return {
         "rank1": result.rank1[0],
-        **{
-            f"top{k}_{kernel}": float(
-                np.mean(
-                    [
-                        name in own.get(f"top_{kernel}", [])[:k]
-                        for name, own in zip(truth, details, strict=True)
-                    ]
-                )
-            )
-            for k in (3, 5)
-            for kernel in ("euclidean", "cosine")
-        },
+        **{f"top{k}_{kernel}": top(k, kernel) for k in (3, 5) for kernel in ("euclidean", "cosine")},
         "features": 2 * n_regions,
         "bands": n_bands,
         "compression": 1 - 2 * n_regions * n_bands / item.n_values,
-        "layers": layers
-        | {"3, where reached": _scores(truth[third], final[third]), "whole tree": _scores(truth, final)},
-        "confusion": _confusion(truth, final, result.people),
+        "layers": {
+            **{layer: _scores(truth, np.array(names)) for layer, names in by_layer.items()},
+            "3, where reached": _scores(truth[third], final[third]),
+            "whole tree": _scores(truth, final),
+        },
+        "confusion": {"labels": labels, "counts": confusion_matrix(truth, final, labels=labels).tolist()},
     }
-
-
-def _truth_and_answers(result: Result) -> tuple[np.ndarray, np.ndarray]:
-    answers = [
-        attempt.answer.candidates[0].name if attempt.answer.candidates else _NOBODY
-        for attempt in result.probes
-    ]
-    return np.array(result.people)[result.truth], np.array(answers)
 
 
 def _scores(truth: np.ndarray, answers: np.ndarray) -> dict[str, Any]:
@@ -132,11 +123,6 @@ def _scores(truth: np.ndarray, answers: np.ndarray) -> dict[str, Any]:
         truth, answers, average="weighted", zero_division=0
     )
     return {"probes": len(truth), "precision": float(precision), "recall": float(recall), "f1": float(f1)}
-
-
-def _confusion(truth: np.ndarray, answers: np.ndarray, people: list[str]) -> dict[str, Any]:
-    labels = [name for name in (*people, _NOBODY) if name in truth or name in answers]
-    return {"labels": labels, "counts": confusion_matrix(truth, answers, labels=labels).tolist()}
 
 
 def _compression_factors(own_values: int) -> dict[str, float]:
@@ -167,7 +153,7 @@ def _regions(result: Result) -> list[dict[str, Any]]:
 
 
 def _rank1_by_region(result: Result) -> np.ndarray:
-    """By the nearest mean spectrum."""
+    """Each region alone names the enrolled capture with the nearest mean spectrum."""
     right = np.zeros(len(regions.NAMES))
     for attempt in result.probes:
         if probe := result.extracted[attempt.capture].template:
@@ -175,7 +161,6 @@ def _rank1_by_region(result: Result) -> np.ndarray:
             means = np.array([result.extracted[index].unwrap()["spectra"][:, MEAN] for index in enrolled])
             distances = np.nan_to_num(np.linalg.norm(means - probe["spectra"][:, MEAN], axis=2), nan=np.inf)
             is_own = np.array([result.captures[index].person == attempt.person for index in enrolled])
-            right += is_own[distances.argmin(axis=0)] & (
-                distances.min(axis=0) < np.finfo(distances.dtype).max
-            )
+            is_seen = distances.min(axis=0) < np.finfo(distances.dtype).max
+            right += is_own[distances.argmin(axis=0)] & is_seen
     return right / len(result.probes)

@@ -68,20 +68,21 @@ class _AllVariants(MnfHogCrc):
 def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
     bench = _papers_protocol(bench, layout)
     source = _AllVariants(crop="paper").with_settings({"face": face})
-    extracted = bench.extract(source)
+    (extracted,) = bench.extract(source)
 
     def run(variant: str, last: int | None = None, **settings: str) -> Result:
+        """With `last`, only so many of the MNF bands are used."""
         own = [
             replace(item, template={"features": item.template[variant][:last]}) if item.template else item
             for item in extracted
         ]
-        return replace(bench, leave_out=last is None).score(source.variant(variant, **settings), own)
+        return bench.score(source.variant(variant, **settings), own, ranks_only=last is not None)
 
     results = {
         f"{name}, {_VOTINGS[voting]}": run(name, voting=voting)
         for name, voting in product(_VARIANTS, ("none", "partial"))
     }
-    table3, titled = list(results), results["MNF10 + HOG, partial voting"]
+    table3, papers_own = list(results), results["MNF10 + HOG, partial voting"]
     results[_PLS] = run("MNF10 + HOG", classifier="pls")
     baselines = [methods.create(name, {"face": face}) for name in _RIVALS if name != _PLS]
     results |= {result.method.name: result for result in bench.run_all(baselines)}
@@ -96,11 +97,10 @@ def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
 
     def row(name: str) -> dict[str, Any]:
         ours = {"method": name, "rank1": results[name].rank1[0], "rank1_std": results[name].rank1[1]}
-        return (
-            ours
-            if which is None
-            else ours | {"paper": _PAPER[name][which][0] / 100, "paper_std": _PAPER[name][which][1] / 100}
-        )
+        if which is None:
+            return ours
+        mean, spread = _PAPER[name][which]
+        return ours | {"paper": mean / 100, "paper_std": spread / 100}
 
     record = {
         "experiment": "mnf-hog-crc",
@@ -109,7 +109,7 @@ def reproduce(bench: Bench, layout: str, face: str) -> Experiment:
         "table3": list(map(row, table3)),
         "voting_curves": curves,
     }
-    return Experiment(record, [titled])
+    return Experiment(record, papers_own)
 
 
 def _papers_protocol(bench: Bench, layout: str) -> Bench:
@@ -125,5 +125,6 @@ def _papers_protocol(bench: Bench, layout: str) -> Bench:
 
 
 def _papers_set(bench: Bench, layout: str, n_bands: int) -> int | None:
+    """Which of `_SETS` this is, by its numbers of people, captures and bands."""
     size = len({capture.person for capture in bench.captures}), len(bench.captures), n_bands
     return 0 if layout == "polyu" and size == (25, 113, 24) else 1 if size == (48, 147, 65) else None
