@@ -98,6 +98,19 @@ def test_a_report_has_every_file_and_spares_foreign_ones(toy_dataset, toy_method
     assert (folder / "scores" / "pixels.csv").read_text() != "mine"
 
 
+def test_an_earlier_runs_tables_and_an_untested_baseline_are_pointed_out(
+    toy_dataset, toy_method, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr("hsface.report.plots.draw_files", lambda chart, formats: dict.fromkeys(formats, b""))
+    result = hsface.evaluate(toy_dataset, toy_method, Protocol("first"), jobs=1)
+    for _ in range(2):
+        hsface.write_report(result, tmp_path / "report", by="person")
+    assert not caplog.text
+    hsface.write_report(result, tmp_path / "report", baseline="pixels")
+    assert "not from this run, such as tables/by-person.tex" in caplog.text
+    assert "nothing is tested against pixels" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("command", "file"),
     [

@@ -377,12 +377,7 @@ def export(
 
 
 def _gather(dataset: Path | None, splitting: Splitting, options: "ReadOptions") -> list["Capture"]:
-    from hsface.evaluation.inputs import as_attacks, gather
+    from hsface.evaluation.inputs import Scanner
 
     paths = (dataset, splitting.probes, splitting.strangers, splitting.training)
-    live = gather(*(scan_aloud(path, options).captures if path else [] for path in paths))
-    attacks = []
-    for path in splitting.attacks or ():
-        # Whether a folder is a person or a kind of attack is for `as_attacks` to say.
-        attacks += as_attacks(scan_aloud(path, options, names_count=False), path, live)
-    return live + attacks
+    return Scanner(options, scan_aloud).gather(*paths, attacks=splitting.attacks or ())

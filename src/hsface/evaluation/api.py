@@ -76,7 +76,7 @@ def evaluate(  # type: ignore[misc]
     if not isinstance(protocol, Protocol | None):
         raise HsfaceError(f"protocol takes an hsface.Protocol, such as Protocol('first'), got {protocol!r}")
     options, dataset = options or ReadOptions(), dataset if labels is None else with_labels(dataset, labels)
-    captures = Scanner(options).gather(dataset, probes, strangers, training, attacks=attacks)
+    captures = Scanner(options).gather(dataset, probes, strangers, training, attacks=[attacks])
     if options != ReadOptions() and any(capture.cube is not None for capture in captures):
         raise HsfaceError(
             "options say how to read files, and these cubes are already read: pass them to read"
@@ -145,7 +145,7 @@ def acceptance_test(
     strangers and the attacks that match, and is `fmr` if not given. Captures take the forms that `evaluate` takes.
     """
     gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
-    captures = Scanner(gallery.reader.options).gather(None, probes, strangers, attacks=attacks)
+    captures = Scanner(gallery.reader.options).gather(None, probes, strangers, attacks=[attacks])
     with Workers(jobs, time_limit=time_limit) as workers:
         return run_acceptance_test(gallery, captures, workers, fmr=fmr, fpir=fpir, fnir=fnir)
 

@@ -1,7 +1,7 @@
 """From a dataset and its companions (probes, strangers, attacks, training people) to captures with roles."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -84,28 +84,35 @@ def _attack(capture: Capture, kind: str) -> Capture:
 
 
 class Scanner:
-    """Takes captures in any form that a script may have them. Cubes in memory are numbered, as they have no path."""
+    """Takes captures in any form that a script or a command has them.
 
-    def __init__(self, options: ReadOptions) -> None:
-        self._options, self._numbers = options, count()
+    `scan_path` may replace the usual scan, to print what it finds. Cubes in memory are numbered in place of a path.
+    """
 
-    def gather(self, *sets: Captures | None, attacks: Attacks | None) -> list[Capture]:
+    def __init__(self, options: ReadOptions, scan_path: Callable[..., Dataset] | None = None) -> None:
+        self._options, self._scan_path, self._numbers = options, scan_path or _scan, count()
+
+    def gather(self, *sets: Captures | None, attacks: Sequence[Attacks | None]) -> list[Capture]:
         """`sets` are in the order that the function `gather` takes them."""
-        captures = gather(*([] if given is None else self._dataset(given).captures for given in sets))
-        if isinstance(attacks, Mapping):
-            for kind, given in attacks.items():
-                labels = {"kind": str(kind)}
-                captures += [replace(c, role="attack", labels=labels) for c in self._dataset(given).captures]
-        elif attacks is not None:
-            root = Path(attacks) if isinstance(attacks, str | os.PathLike) else None
-            captures += as_attacks(self._dataset(attacks, names_count=False), root, captures)
-        return captures
+        live = gather(*([] if given is None else self._dataset(given).captures for given in sets))
+        return live + [one for given in attacks if given is not None for one in self._attacks(given, live)]
+
+    def _attacks(self, given: Attacks, live: list[Capture]) -> list[Capture]:
+        if isinstance(given, Mapping):
+            return [
+                replace(capture, role="attack", labels={"kind": str(kind)})
+                for kind, own in given.items()
+                for capture in self._dataset(own).captures
+            ]
+        # The scan need not ask whether a folder is a person or a kind of attack: `as_attacks` settles that.
+        root = Path(given) if isinstance(given, str | os.PathLike) else None
+        return as_attacks(self._dataset(given, names_count=False), root, live)
 
     def _dataset(self, given: Captures, *, names_count: bool = True) -> Dataset:
         if isinstance(given, Dataset):
             return given
         if isinstance(given, str | os.PathLike):
-            return announced(scan(Path(given), self._options), names_count=names_count)
+            return self._scan_path(Path(given), self._options, names_count=names_count)
         if not isinstance(given, Iterable) or not (captures := [self._capture(item) for item in given]):
             raise HsfaceError(f"expected {_FORMS}, got {given!r}")
         return Dataset(captures, "manifest")
@@ -120,6 +127,10 @@ class Scanner:
             raise HsfaceError(f"expected {_FORMS}, got an item of type {type(item).__name__}")
         cube = source if isinstance(source, Cube) else Cube(source)
         return Capture(Path(f"<cube {next(self._numbers)}>"), str(person), cube=cube)
+
+
+def _scan(path: Path, options: ReadOptions, *, names_count: bool) -> Dataset:
+    return announced(scan(path, options), names_count=names_count)
 
 
 def with_labels(captures: Captures, labels: Iterable[Any]) -> list[tuple[Any, Any]]:

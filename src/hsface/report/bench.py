@@ -1,10 +1,12 @@
 """Write the report of an evaluation or an experiment."""
 
 import json
+import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
+from hsface.errors import Problem
 from hsface.evaluation.labels import labels_of
 from hsface.evaluation.result import Result
 from hsface.files import write_files
@@ -16,6 +18,8 @@ from hsface.report.names import PLOT_FORMATS, file_stems
 from hsface.report.page import png_data_uri, render_page
 from hsface.report.scores import score_files
 from hsface.report.tables import table_as_csv, table_as_latex
+
+_log = logging.getLogger(__name__)
 
 
 def write_report(
@@ -65,4 +69,15 @@ def write_report(
         note=note,
     )
     write_files({Path(folder, name): content for name, content in files.items()}, overwrite=overwrite)
+    _warn_of_leftovers(Path(folder), files)
     return Path(folder, "index.html")
+
+
+def _warn_of_leftovers(folder: Path, written: Container[str]) -> None:
+    """An earlier run's table could pass for this run's. It is not deleted, since the user may still want it."""
+    found = [path for pattern in ("tables/*.tex", "scores/*.csv", "*.svg") for path in folder.glob(pattern)]
+    if others := sorted(
+        name for path in found if (name := path.relative_to(folder).as_posix()) not in written
+    ):
+        cause = f"it also holds files that are not from this run, such as {others[0]}"
+        _log.warning("%s", Problem(cause, "other_files", folder))

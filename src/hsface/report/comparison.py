@@ -1,5 +1,6 @@
 """Methods side by side: the findings of `evaluate`."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -12,6 +13,7 @@ from hsface.report import curves
 from hsface.report.findings import Findings, Record, Table, percent, rate_cell, with_interval
 from hsface.report.names import file_stems, group_tables
 
+_log = logging.getLogger(__name__)
 _IMPOSTORS = {
     "strangers": "Impostors are the strangers.",
     "left_out": "Impostors are people left out of the gallery in turn.",
@@ -43,6 +45,8 @@ def comparison(results: Sequence[Result], by: Sequence[str] = (), baseline: str 
     rows, groups = [result.row for result in results], group_tables(by)
     by_label = dict(zip(labels_of(rows), results, strict=True))
     tested = differences(results, baseline) if are_paired(results) else []
+    if baseline is not None and not tested:
+        _log.warning("nothing is tested against %s: that takes other results on the same probes", baseline)
     records = [
         {
             **result.summary,

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.model_selection import KFold, LeaveOneOut
+from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
 
 from hsface.classifiers.nearest import People
 from hsface.errors import HsfaceError
@@ -95,10 +95,6 @@ def _rate(values: np.ndarray, labels: np.ndarray, decision: str, seed: int, spli
         return float(np.mean(vectors.argmax(axis=1) == truth))
     if len(truth) < max(2 * len(set(truth)), 10):
         return None
-    repeats = [KFold(10, shuffle=True, random_state=seed + number) for number in range(100)]
-    hits = []
-    for folds in [LeaveOneOut()] if decision == "lda_loo" else repeats:
-        for train, test in folds.split(vectors):
-            lda = LinearDiscriminantAnalysis().fit(vectors[train], truth[train])
-            hits.extend(lda.predict(vectors[test]) == truth[test])
-    return float(np.mean(hits))
+    ten_folds = [KFold(10, shuffle=True, random_state=seed + number) for number in range(100)]
+    repeats, lda = [LeaveOneOut()] if decision == "lda_loo" else ten_folds, LinearDiscriminantAnalysis()
+    return float(np.mean([cross_val_predict(lda, vectors, truth, cv=folds) == truth for folds in repeats]))
