@@ -102,8 +102,9 @@ def _identify(gallery: "Gallery", truths: dict[Path, str], out: Path) -> None:
 def _compare_methods(
     enrolled: list["Capture"], probes: list["Capture"], strangers: list["Capture"], out: Path
 ) -> None:
+    from hsface.evaluation.inputs import gather
     from hsface.evaluation.protocols import Protocol
-    from hsface.evaluation.run import Bench, gather
+    from hsface.evaluation.run import Bench
     from hsface.io import ReadOptions
     from hsface.report.bench import write_report
 

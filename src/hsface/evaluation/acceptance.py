@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hsface import __version__
-from hsface.decision.rule import DEFAULT_FMR, checked_fmr
+from hsface.decision.answer import Identification
 from hsface.errors import HsfaceError, Problem, bad_option
 from hsface.evaluation.attempts import Attempt, Attempts, compared, rate_of
 from hsface.evaluation.figures import attack_figures, live_figures
@@ -21,9 +21,10 @@ from hsface.evaluation.run import ALL_ARE_COPIES
 from hsface.evaluation.survey import Look, look_at_all
 from hsface.gallery import Gallery
 from hsface.gallery.names import normalised
-from hsface.gallery.store import Store
 from hsface.io import Capture
-from hsface.pipeline.copies import originals
+from hsface.pipeline.copies import Signature, originals
+from hsface.pipeline.extracted import Extracted
+from hsface.pipeline.extraction import NOTHING_KNOWN
 from hsface.pipeline.workers import Workers
 
 Verdict = Literal["pass", "fail", "too_few"]
@@ -43,15 +44,22 @@ def run_acceptance_test(
     fnir: float = DEFAULT_FNIR,
 ) -> dict[str, Any]:
     """The figures in JSON's types, with the `verdict`. The gallery answers at `fmr`, as in `identify`."""
-    calibration = gallery.calibration
-    fmr = checked_fmr(fmr) if fmr is not None else calibration.fmr if calibration else DEFAULT_FMR
+    fitted = gallery.fitted()
+    fmr = fitted.rate(fmr)
     fpir = fmr if fpir is None else fpir
     for name, limit in (("fpir", fpir), ("fnir", fnir)):
         if not 0 < limit < 1:
             raise bad_option(name, "a rate between 0 and 1", limit)
     _check_people(gallery, captures)
-    copies = _copies(gallery, captures, workers)
-    run = _answer(gallery, [one for index, one in enumerate(captures) if index not in copies], workers, fmr)
+    extractor = fitted.setup.extractor(known=NOTHING_KNOWN)
+    extracted = [item for (item,) in extractor.run([capture.source for capture in captures], workers)]
+    copies = _copies(gallery, captures, extracted, workers)
+    answers = {
+        index: fitted.answer(item, fitted.setup, fmr, top=1)
+        for index, item in enumerate(extracted)
+        if index not in copies
+    }
+    run = _attempts(gallery, captures, answers)
     if not run.probes:
         raise HsfaceError(f"there is nothing to measure: {ALL_ARE_COPIES}")
 
@@ -145,41 +153,48 @@ def _check_people(gallery: Gallery, captures: Sequence[Capture]) -> None:
             _log.warning("%s", Problem(cause, "not_enrolled", path))
 
 
-def _copies(gallery: Gallery, captures: Sequence[Capture], workers: Workers) -> dict[int, str]:
+def _copies(
+    gallery: Gallery, captures: Sequence[Capture], extracted: Sequence[Extracted], workers: Workers
+) -> dict[int, str]:
     """From each live capture that repeats another to that other. A copy would flatter the rate or its interval."""
-    live = {index: capture for index, capture in enumerate(captures) if capture.role != "attack"}
-    probed = {normalised(capture.person) for capture in live.values()}
+    live = [index for index, item in enumerate(extracted) if item.digest and captures[index].role != "attack"]
     # The gallery knows an exact copy by its checksum. To know a recompressed one takes the enrolled file.
-    rows = Store(gallery.path).contents().rows
+    rows = gallery.store.contents().rows
     seen = {row.digest: f"the enrolled capture {row.id} of {row.person!r}" for row in rows}
-    stored = [one for one in gallery.captures() if one.person in probed]
-    enrolled = [Capture(Path(one.source), one.person) for one in stored if one.source]
-    every = [*enrolled, *live.values()]
-    looks = [one if isinstance(one, Look) else None for one in look_at_all(every, gallery.reader, workers)]
-    if n_unread := len(stored) - sum(look is not None for look in looks[: len(enrolled)]):
-        cause = (
-            f"the files of {n_unread} enrolled capture(s) cannot be read, so a probe that is a recompressed "
-            "or resized copy of one would go unnoticed"
-        )
-        _log.warning("%s", Problem(cause, "copies_unchecked", gallery.path))
-    repeats = originals([look and look.signature for look in looks], [normalised(c.person) for c in every])
+    enrolled = _enrolled_files(gallery, {normalised(captures[index].person) for index in live}, workers)
+    every = [*enrolled, *((captures[index], extracted[index].signature) for index in live)]
+    repeats = originals([signature for _, signature in every], [normalised(one.person) for one, _ in every])
     copies = {}
     for place, index in enumerate(live, len(enrolled)):
-        if look := looks[place]:
-            if original := str(every[repeats[place]].path) if place in repeats else seen.get(look.digest):
-                copies[index] = original
-            seen.setdefault(look.digest, str(captures[index].path))
+        digest = extracted[index].digest
+        if original := str(every[repeats[place]][0].path) if place in repeats else seen.get(digest):
+            copies[index] = original
+        seen.setdefault(digest, str(captures[index].path))
     return copies
 
 
-def _answer(gallery: Gallery, captures: Sequence[Capture], workers: Workers, fmr: float) -> Attempts:
-    answers = list(gallery.identify_each([capture.source for capture in captures], workers, top=1, fmr=fmr))
+def _enrolled_files(gallery: Gallery, people: set[str], workers: Workers) -> list[tuple[Capture, Signature]]:
+    """The files from which these people were enrolled, as far as they can still be read."""
+    stored = [one for one in gallery.captures() if one.person in people]
+    files = [Capture(Path(one.source), one.person) for one in stored if one.source]
+    looks = zip(files, look_at_all(files, gallery.reader, workers), strict=True)
+    found = [(file, look.signature) for file, look in looks if isinstance(look, Look)]
+    if len(found) < len(stored):
+        cause = (
+            f"the files of {len(stored) - len(found)} enrolled capture(s) cannot be read, so a probe that is a "
+            "recompressed or resized copy of one would go unnoticed"
+        )
+        _log.warning("%s", Problem(cause, "copies_unchecked", gallery.path))
+    return found
+
+
+def _attempts(gallery: Gallery, captures: Sequence[Capture], answers: dict[int, Identification]) -> Attempts:
     checks_skin = gallery.require_skin or any(
-        answer.skin != "unchecked" or answer.unmet == "skin_unchecked" for answer in answers
+        answer.skin != "unchecked" or answer.unmet == "skin_unchecked" for answer in answers.values()
     )
     places, attempts = {name: place for place, name in enumerate(gallery.people)}, []
-    for index, (capture, answer) in enumerate(zip(captures, answers, strict=True)):
-        person, kind = normalised(capture.person), attack_kind(capture)
+    for index, answer in answers.items():
+        person, kind = normalised(captures[index].person), attack_kind(captures[index])
         attempts.append(
             Attempt(index, person, kind, places.get(person), Split([], []), np.empty(0), answer, checks_skin)
         )

@@ -10,7 +10,6 @@ from hsface.decision.rule import DEFAULT_FMR, checked_fmr
 from hsface.errors import HsfaceError, IncomparableError, Problem
 from hsface.evaluation.attempts import Attempt, compared
 from hsface.evaluation.inputs import attack_kind
-from hsface.evaluation.inputs import gather as gather
 from hsface.evaluation.protocols import NEVER_ENROLLED, Protocol, Split
 from hsface.evaluation.result import Result
 from hsface.evaluation.scoring import Outcome, Scorer
