@@ -12,7 +12,7 @@ from fitting.trials import equal
 from hsface.classifiers.nearest import People
 from hsface.decision.gallery_impostors import measure_gallery
 from hsface.decision.rule import DEFAULT_FMR, Rule
-from hsface.face.cover import OCCLUSIONS
+from hsface.face.occlusion import OCCLUSIONS
 from hsface.matching.comparison import Comparison
 from hsface.matching.method import BaseMethod
 

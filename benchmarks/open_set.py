@@ -19,11 +19,11 @@ from fitting.photo_records import photos_under_test, records_of, templates_of
 from fitting.photo_sets import SETS
 from fitting.trials import designs
 from hsface.classifiers.nearest import People
-from hsface.face.cover import OCCLUSIONS, Covers
+from hsface.embedders.loading import load_network
+from hsface.face.occlusion import OCCLUSIONS, Occluders
 from hsface.matching.contract import stack
 from hsface.matching.texture import fitted_scale
 from hsface.methods.fusion.matcher import FusionMatcher, fitted_weights
-from hsface.methods.fusion.network import load_network
 
 MAX_MEAN, MAX_CELL, STATED = 0.5, 3, 1  # strangers matched, in %
 
@@ -51,20 +51,20 @@ def all_cells(templates, network, weights, texture_models):
     return cells
 
 
-def print_covers(records):
+def print_occlusions(records):
     rows = defaultdict(list)
     for photo, record in records.items():
-        worn = " and ".join(name for name, is_worn in vars(photo.covers).items() if is_worn) or "open"
+        worn = " and ".join(name for name, is_worn in vars(photo.occluders).items() if is_worn) or "open"
         rows[f"drawn {photo.condition}" if photo.condition else f"{photo.set} {worn}"].append(record)
     print("\nPhotographs | all | no face | unusable | called masked | called in dark glasses | called either")
     for label, own in rows.items():
-        found = [record.covers for record in own if record.covers]
+        found = [record.occluders for record in own if record.occluders]
         counts = [
             sum(c.mask for c in found),
             sum(c.glasses for c in found),
-            sum(c != Covers() for c in found),
+            sum(c != Occluders() for c in found),
         ]
-        n_unusable = sum(bool(record.covers) and not record.templates for record in own)
+        n_unusable = sum(bool(record.occluders) and not record.templates for record in own)
         print(label, len(own), len(own) - len(found), n_unusable, *counts, sep=" | ")
 
 
@@ -99,7 +99,7 @@ def main():
     records = records_of(
         [p for name in arguments.sets for p in photos_under_test(data, name, role)], networks, cache
     )
-    print_covers(records)
+    print_occlusions(records)
     texture_models = fit_texture.without_each_studio(data, cache)
     pairs = fit_fusion.pairs_for_fitting(data, networks, cache) if len(networks) > 1 else {}
     for embedder in (None, *networks):

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import zlib
 from pathlib import Path
 
 import cv2
@@ -15,6 +14,7 @@ from common import peak_megabytes, seconds, show, simulated_cube
 import hsface
 from hsface.downloads import sample_faces
 from hsface.gallery import store, tables
+from hsface.gallery.fitted import store_impostors
 from hsface.pipeline.captures import captures_of
 
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -36,16 +36,14 @@ def grow(source, target, count):
 
     with new._changing(contents.recipe) as db:
         for index in range(count):
-            portrait = portraits[index % len(portraits)]
-            capture = tables.insert(db, row_for(index)).id
-            db.execute("INSERT INTO portraits VALUES (?, ?, ?)", (capture, portrait, zlib.crc32(portrait)))
-    hsface.Gallery(target)._measure_enrolled()  # as an enrolment would
+            tables.insert(db, row_for(index), portraits[index % len(portraits)])
+    store_impostors(store.Store(target), hsface.Gallery(target).method)  # as an enrolment would
 
 
 def as_a_worker(path):
     gallery, probe = hsface.Gallery(path), simulated_cube("s40", 9, seed=1)
     quiet = seconds(lambda: gallery.identify(probe))
-    templates = sum(array.nbytes for array in gallery._store.contents().templates.values()) / 1e6
+    templates = sum(array.nbytes for array in gallery.store.contents().templates.values()) / 1e6
     after = []
     for number in (4, 5, 6):
         hsface.write(simulated_cube("s40", number, seed=1), f"{number}.hdr")

@@ -15,7 +15,7 @@ from pictures import extract
 import hsface
 from hsface.skin.camera import CameraSkin
 from hsface.skin.check import SkinCheck
-from hsface.skin.vetting import judge_alone
+from hsface.skin.vetting import judge_without_reference
 from hsface.threads import one_thread
 
 PARTS = ("probe", "print", "grey_print", "screen")
@@ -28,7 +28,7 @@ def refusals(parts):
         for skin in filter(None, (one.skin for _, one in parts[part])):
             yield "Captures", part
             for label, verdict in (
-                ("Refused as the first capture", judge_alone(skin)),
+                ("Refused as the first capture", judge_without_reference(skin)),
                 ("Refused by the strangers' mean", of_many(skin, would_match=True)),
                 ("Refused by one stranger's cube", of_one(skin, would_match=True)),
             ):

@@ -17,14 +17,14 @@ from fitting import texture as fit_texture
 from fitting.photo_records import photos_under_test, records_of, templates_of
 from fitting.photo_sets import SETS
 from fitting.trials import designs, equal
-from hsface.face.cover import OCCLUSIONS
+from hsface.embedders.embeddings import Cosines
+from hsface.embedders.loading import load_network
+from hsface.face.occlusion import OCCLUSIONS
 from hsface.matching.conditions import CONDITIONS, ScoreScale
 from hsface.matching.contract import stack
 from hsface.matching.impostors import Impostors
 from hsface.matching.texture import SCALE_FILE, TextureCue, TextureScale, fitted_model
-from hsface.methods.fusion.embeddings import Cosines
 from hsface.methods.fusion.matcher import WEIGHTS_FILE, Weights
-from hsface.methods.fusion.network import load_network
 
 # hsface does not detect these, so they must not be taken for the effect of something that it does detect.
 UNDETECTED = ("glasses", "round-glasses", "half-rims", "shadow")

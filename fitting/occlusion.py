@@ -1,4 +1,4 @@
-"""Fits src/hsface/face/cover_model.npz, on the people for fitting. It is measured on the others.
+"""Fits src/hsface/face/occlusion_model.npz, on the people for fitting. It is measured on the others.
 
 python -m fitting.occlusion DATA [CACHE_FILE]      (DATA as in photo_sets.py; it needs PyTorch)
 """
@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from fitting.occlusion_examples import COPIES, collect, varied
-from hsface.face import cover
+from hsface.face import occlusion
 
 CHANNELS = (1, 16, 24, 32, 48, 48)
 N_FEATURES = 8 * 6 * CHANNELS[-1]
@@ -23,17 +23,17 @@ SEAM_ROWS = (25, 32)  # of the classifier's input: between the eyes and the nose
 
 
 class Classifier(nn.Module):
-    """What `cover.judge` computes, with batch normalisation and dropout for fitting."""
+    """What `occlusion.classify` computes, with batch normalisation and dropout for fitting."""
 
     def __init__(self):
         super().__init__()
         self.layers = nn.Sequential(
             *(
                 nn.Sequential(nn.Conv2d(n_in, n_out, 3, stride, 1), nn.BatchNorm2d(n_out), nn.ReLU())
-                for (n_in, n_out), stride in zip(pairwise(CHANNELS), cover.STRIDES, strict=True)
+                for (n_in, n_out), stride in zip(pairwise(CHANNELS), occlusion.STRIDES, strict=True)
             )
         )
-        self.dropout, self.output = nn.Dropout(0.3), nn.Linear(N_FEATURES + 1, len(cover.Logits._fields))
+        self.dropout, self.output = nn.Dropout(0.3), nn.Linear(N_FEATURES + 1, len(occlusion.Logits._fields))
 
     def forward(self, views, presences):
         features = self.layers(views[:, None]).permute(0, 2, 3, 1).flatten(1)
@@ -64,7 +64,9 @@ def fit(examples):
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     copies = [example for example in examples for _ in range(COPIES[example.kind])]
-    truth = np.array([(True, e.covers.mask, e.covers.glasses) if e.covers else (False,) * 3 for e in copies])
+    truth = np.array(
+        [(True, e.occluders.mask, e.occluders.glasses) if e.occluders else (False,) * 3 for e in copies]
+    )
     counts = np.column_stack([np.ones(len(truth)), truth[:, 0], truth[:, 0]])  # an object has no occlusions
     presences, n_batches = np.array([example.presence for example in copies]), len(copies) // BATCH
 
@@ -73,11 +75,11 @@ def fit(examples):
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, EPOCHS * n_batches)
     for epoch in range(EPOCHS):
         if epoch % 2 == 0:
-            plain = np.array([cover.view_of(*varied(example, rng)) for example in copies])
+            plain = np.array([occlusion.view_of(*varied(example, rng)) for example in copies])
         views, answers = spliced(plain[..., :: (-1) ** epoch], truth, rng)
         for rows in rng.permutation(len(copies))[: n_batches * BATCH].reshape(-1, BATCH):
             contrast, doubt = np.exp(rng.normal(0, 0.2, (BATCH, 1, 1))), rng.normal(0, 4, BATCH)
-            inputs = (contrast * views[rows], cover.presence_feature(presences[rows] + doubt))
+            inputs = (contrast * views[rows], occlusion.presence_feature(presences[rows] + doubt))
             *inputs, wanted, weight = (
                 torch.tensor(np.float32(a)) for a in (*inputs, answers[rows], counts[rows])
             )
@@ -95,7 +97,7 @@ def main(data, cache_file=None):
         examples = collect(Path(data))
         if cache_file:
             Path(cache_file).write_bytes(pickle.dumps(examples))
-    np.savez_compressed(cover.MODEL_FILE, **fit(examples))
+    np.savez_compressed(occlusion.MODEL_FILE, **fit(examples))
 
 
 if __name__ == "__main__":

@@ -15,12 +15,12 @@ import skimage.data
 from fitting.drawn import Canvas, shapes
 from fitting.photo_sets import SETS, photos
 from hsface.acquisition.portrait import Portrait
+from hsface.embedders.paint import mirrored
 from hsface.face.chip import SHAPE, grey_chip
-from hsface.face.cover import Covers
 from hsface.face.landmarks import eye_centres
 from hsface.face.locate import candidates, locate, upright_faces
+from hsface.face.occlusion import Occluders
 from hsface.imaging.colour import picture_of
-from hsface.methods.fusion.paint import mirrored
 from hsface.pipeline.workers import Workers
 
 SCENES = (
@@ -36,18 +36,18 @@ COPIES = {"drawn": 2, "open": 3, "open, of a covered set": 10, "covered": 8, "no
 
 @dataclass(frozen=True)
 class Example:
-    """`covers` is None for what is no face. `kind` is a key of COPIES."""
+    """`occluders` is None for what is no face. `kind` is a key of COPIES."""
 
     chip: np.ndarray
     landmarks: np.ndarray
     presence: float
-    covers: Covers | None
+    occluders: Occluders | None
     kind: str
 
     @classmethod
-    def of(cls, picture, face, covers, kind):
+    def of(cls, picture, face, occluders, kind):
         chip, *mesh = grey_chip(picture, face.landmarks)
-        return cls(np.uint8(255 * chip), *mesh, covers, kind)
+        return cls(np.uint8(255 * chip), *mesh, occluders, kind)
 
 
 def central_face(picture):
@@ -74,20 +74,20 @@ def examples_of_photo(job):
     # Otherwise the look of a set with real occlusions would itself count as a sign of one.
     kind = "open, of a covered set" if photo.set in ("mfr2", "rmfd", "sunglasses") else "open"
     faces = [face]
-    if photo.covers != Covers():  # the mesh fits an occluded face a little differently in each view
+    if photo.occluders != Occluders():  # the mesh fits an occluded face a little differently in each view
         kind = "covered"
         faces += [other for other in candidates(picture) if is_same_place(face, other)][-2:]
-    found = [Example.of(picture, one, photo.covers, kind) for one in faces]
+    found = [Example.of(picture, one, photo.occluders, kind) for one in faces]
     for _ in range(DRAWINGS_A_PHOTOGRAPH):
         # The red channel alone is the nearest thing to infrared: pale lips, and smooth skin.
         channels = np.atleast_3d(picture)
         grey = channels[..., 0] if rng.random() < 0.4 else channels.mean(axis=2)
         pattern = np.atleast_3d(next(crops(rng.choice(PATTERNS), 1, rng))).mean(axis=2)
         canvas = Canvas(grey, face.landmarks, rng, pattern)
-        covers = draw(canvas, photo.covers, rng)
+        occluders = draw(canvas, photo.occluders, rng)
         changed = np.clip(canvas.grey, 0, 1)
         if again := central_face(changed):
-            found.append(Example.of(changed, again, covers, "drawn"))
+            found.append(Example.of(changed, again, occluders, "drawn"))
     return found
 
 
@@ -102,7 +102,7 @@ def draw(canvas, worn, rng):
     for change, chance in ((canvas.fringe, 0.2), (canvas.shadow, 0.3), (canvas.distort, 0.2)):
         if rng.random() < chance:
             change()
-    return Covers(worn.mask or mask, worn.glasses or glasses)
+    return Occluders(worn.mask or mask, worn.glasses or glasses)
 
 
 @cache

@@ -11,8 +11,8 @@ import hsface
 from fitting.photo_sets import CONDITIONS, DISTORTIONS, OCCLUDED, STUDIOS, UNFITTED_CONDITIONS, Photo, photos
 from hsface.acquisition.acquire import acquire
 from hsface.errors import NoFaceError, PoorQualityError
-from hsface.face.cover import Covers
 from hsface.face.locate import find_faces, from_left
+from hsface.face.occlusion import Occluders
 from hsface.imaging.colour import picture_of
 from hsface.pipeline.workers import Workers
 
@@ -21,12 +21,12 @@ SIDE_LIT = ("leftlight", "rightlight")
 
 @dataclass(frozen=True)
 class Record:
-    """`covers` is None if no face was found. `templates` is empty if the face is unusable.
+    """`occluders` is None if no face was found. `templates` is empty if the face is unusable.
 
     It has a (probe, reference) pair for each embedder. Only a photograph that may be enrolled has a reference.
     """
 
-    covers: Covers | None
+    occluders: Occluders | None
     templates: dict
 
 
@@ -44,7 +44,7 @@ def photos_under_test(data, name, role):
 def may_be_enrolled(photo):
     if photo.condition in OCCLUDED:
         return False
-    return photo.is_enrolled or photo.is_first_covered or photo.path.stem in SIDE_LIT
+    return photo.is_enrolled or photo.is_first_occluded or photo.path.stem in SIDE_LIT
 
 
 def record_of(embedders, photo):
@@ -66,7 +66,7 @@ def record_of(embedders, photo):
                 template,
                 method.reference(template, acquired) if may_be_enrolled(photo) else None,
             )
-    return Record(Covers(acquired.aligned.wears_mask, acquired.aligned.wears_dark_glasses), templates)
+    return Record(Occluders(acquired.aligned.wears_mask, acquired.aligned.wears_dark_glasses), templates)
 
 
 def _central_face(cube):

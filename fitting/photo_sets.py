@@ -17,9 +17,9 @@ import hsface
 from fitting.drawn import Canvas
 from hsface.downloads import sample_faces
 from hsface.errors import NoFaceError
-from hsface.face.cover import Covers
 from hsface.face.landmarks import FACE_SIDES, NOSE_TIP, eye_centres
 from hsface.face.locate import locate
+from hsface.face.occlusion import Occluders
 from hsface.imaging.colour import picture_of
 from hsface.pipeline.extraction import Extractor
 from hsface.pipeline.workers import Workers
@@ -34,9 +34,9 @@ UNFITTED_CONDITIONS = ("round-glasses", "half-rims")
 DISTORTIONS = ("half-width", "half-height", "red")
 # Each photograph gets one of its own, and the enrolled one gets none. They stand in for real ones on another day.
 OCCLUDED = {
-    "scarf": Covers(True, False),
-    "shades": Covers(False, True),
-    "scarf-and-shades": Covers(True, True),
+    "scarf": Occluders(True, False),
+    "shades": Occluders(False, True),
+    "scarf-and-shades": Occluders(True, True),
 }
 LFW_PAIRS_FOR_TESTING = 500
 
@@ -64,23 +64,25 @@ class Photo:
         return self.path == _enrolled_path(self.folder)
 
     @property
-    def is_first_covered(self):
+    def is_first_occluded(self):
         """For galleries whose people were enrolled in their masks or glasses."""
-        is_covered = self.set in ("mfr2", "rmfd", "sunglasses") and Photo(self.path).covers != Covers()
-        return is_covered and all(Photo(p).covers == Covers() for p in _paths(self.folder) if p < self.path)
+        is_occluded = self.set in ("mfr2", "rmfd", "sunglasses") and Photo(self.path).occluders != Occluders()
+        return is_occluded and all(
+            Photo(p).occluders == Occluders() for p in _paths(self.folder) if p < self.path
+        )
 
     @property
-    def covers(self):
+    def occluders(self):
         """What the file's name says, unless occlusion_labels.csv corrects it."""
         if self.condition in OCCLUDED:
             return OCCLUDED[self.condition]
         label = _corrections().get(f"{self.person}/{self.path.name}", self.path.stem.partition("-")[0])
-        return Covers(mask="mask" in label, glasses="sunglasses" in label + self.condition)
+        return Occluders(mask="mask" in label, glasses="sunglasses" in label + self.condition)
 
     def read(self):
         cube = hsface.read(self.path)
         if self.condition in OCCLUDED:
-            return occluded(cube, self.covers, zlib.crc32(cube.data.tobytes()))
+            return occluded(cube, self.occluders, zlib.crc32(cube.data.tobytes()))
         return under_condition(cube, self.condition) if self.condition else cube
 
 
@@ -111,7 +113,9 @@ def _paths(folder):
 def _enrolled_path(folder):
     candidates = [path for path in _paths(folder) if path.stem in ENROLLED]
     candidates += [
-        path for path in _paths(folder) if path.stem.startswith("open") and Photo(path).covers == Covers()
+        path
+        for path in _paths(folder)
+        if path.stem.startswith("open") and Photo(path).occluders == Occluders()
     ]
     return next(iter(candidates), None)
 
@@ -122,14 +126,14 @@ def _corrections():
         return dict(csv.reader(line for line in file if not line.startswith("#")))
 
 
-def occluded(cube, covers, seed):
+def occluded(cube, occluders, seed):
     landmarks, channels = locate(picture_of(cube), "largest").landmarks, []
     for channel in cube.stack:
         rng = np.random.default_rng(seed)
         canvas = Canvas(channel / 255, landmarks, rng, rng.random((9, 9), np.float32))
-        if covers.mask:
+        if occluders.mask:
             canvas.scarf()
-        if covers.glasses:
+        if occluders.glasses:
             canvas.glasses(dark=True)
         channels.append(canvas.grey)
     return hsface.Cube(np.clip(255 * np.dstack(channels), 0, 255).astype(np.uint8))

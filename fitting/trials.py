@@ -18,9 +18,9 @@ def kind_of(photo):
     """The row that a probe counts in. LFW's few sunglasses stay with the rest of it."""
     if photo.condition or photo.set not in ("mfr2", "rmfd", "sunglasses"):
         return photo.condition
-    if photo.covers.mask:
+    if photo.occluders.mask:
         return "mask"
-    return "sunglasses" if photo.set == "sunglasses" and photo.covers.glasses else ""
+    return "sunglasses" if photo.set == "sunglasses" and photo.occluders.glasses else ""
 
 
 def designs(templates, name):
@@ -50,7 +50,7 @@ def designs(templates, name):
             yield label, probes, plain, of_all_sizes(plain)
         if kind and kind not in OCCLUDED:
             alike = usable(
-                name, lambda p, kind=kind: kind_of(p) == kind and (p.condition or p.is_first_covered)
+                name, lambda p, kind=kind: kind_of(p) == kind and (p.condition or p.is_first_occluded)
             )
             yield f"{label} on both sides", probes, alike, of_all_sizes(alike)
         if crowd and not probes[0].condition and name != "lfw":

@@ -21,8 +21,6 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 # The same results with or without the hub: a test that wants a face network names one.
 os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": os.devnull}
-# Commands do their work in the test's own process, where it is quicker and can be patched.
-os.environ["HSFACE_TIME_LIMIT"] = "0"
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -13,8 +13,8 @@ import pytest
 
 from hsface import downloads
 from hsface.downloads.wheels import files_in_wheel
+from hsface.embedders import sface
 from hsface.errors import ModelError
-from hsface.methods.fusion import sface
 
 
 @pytest.fixture

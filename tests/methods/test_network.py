@@ -22,10 +22,11 @@ import hsface
 from hsface import Gallery, HsfaceError
 from hsface.acquisition.acquire import acquire
 from hsface.downloads import cache_folder
+from hsface.embedders import embeddings, loading, onnx_file, sface
+from hsface.embedders.loading import load_network
+from hsface.embedders.network import Network
 from hsface.face.landmarks import eye_centres
 from hsface.methods import create
-from hsface.methods.fusion import embeddings, network, network_scale, runners, sface
-from hsface.methods.fusion.network import load_network
 
 
 def save_network(path, weights, first_steps=()):
@@ -108,9 +109,9 @@ def test_weights_in_another_file_load_and_count_in_the_checksum(random_network, 
     whole, parts = (load_network(p, "rgb:0..1").embed(portrait) for p in (random_network, split))
     np.testing.assert_allclose(parts, whole, atol=1e-5)
 
-    content, checksum = weights.read_bytes(), network.embedder_checksum(str(split))
+    content, checksum = weights.read_bytes(), loading.embedder_checksum(str(split))
     weights.write_bytes(content[::-1])
-    assert network.embedder_checksum(shutil.copy(split, tmp_path / "changed.onnx")) != checksum
+    assert loading.embedder_checksum(shutil.copy(split, tmp_path / "changed.onnx")) != checksum
     for change, words in (
         (lambda: weights.write_bytes(content[:-1]), "must lie whole in its own folder"),
         (weights.unlink, r"its weights are in split\.data: No such file"),
@@ -121,7 +122,7 @@ def test_weights_in_another_file_load_and_count_in_the_checksum(random_network, 
     ):
         change()
         with pytest.raises(HsfaceError, match=words):
-            runners.onnx_file.describe(split)
+            onnx_file.describe(split)
 
 
 def test_the_checksum_of_external_weights_is_the_one_that_galleries_hold(tmp_path):
@@ -129,7 +130,7 @@ def test_the_checksum_of_external_weights_is_the_one_that_galleries_hold(tmp_pat
     onnx.save(
         model, tmp_path / "split.onnx", save_as_external_data=True, location="split.data", size_threshold=100
     )
-    assert network.embedder_checksum(str(tmp_path / "split.onnx")).startswith(
+    assert loading.embedder_checksum(str(tmp_path / "split.onnx")).startswith(
         "9f2e1366077ab7e1"
     )  # as in 0.3.0
 
@@ -321,7 +322,7 @@ def test_a_network_is_measured_once_and_cached_by_its_checksum(dlib_file, monkey
     # dlib's embeddings lie so far from zero that even strangers' have a high cosine.
     assert 0.8 < scale.means[0, 0] < scale.most_alike_plain.mean < 1
     assert scale.means[1, 1] > scale.means[1, 0] and scale.most_alike.mean > 0.5
-    monkeypatch.setattr(network_scale, "measure", None)
+    monkeypatch.setattr("hsface.embedders.scale.measure", None)
     np.testing.assert_equal(vars(replace(dlib, path=Path("x.dat")).scale), vars(scale))
 
 
@@ -346,9 +347,9 @@ def test_only_a_covered_probe_costs_a_second_pass(onnx_file, cube, people, tmp_p
     gallery = Gallery(tmp_path / "gallery", settings={"embedder": onnx_file})
     for person in people[:6]:
         gallery.enroll(cube(person, 1), person)
-    passes, run = [], runners.Network.embed
-    monkeypatch.setattr(runners.Network, "embed", lambda *arguments: passes.append(1) or run(*arguments))
-    monkeypatch.setattr(runners.onnx_file, "describe", None)
+    passes, run = [], Network.embed
+    monkeypatch.setattr(Network, "embed", lambda *arguments: passes.append(1) or run(*arguments))
+    monkeypatch.setattr(onnx_file, "describe", None)
     for cover, n_passes in (({}, 1), ({"mask": True}, 2), ({"glasses": True}, 2)):
         passes.clear()
         assert (gallery.identify(cube(people[0], 2, **cover)).name, len(passes)) == (people[0], n_passes)
@@ -403,9 +404,7 @@ def hub(onnx_file):
 
 def run_with_hub(hub, folder, *arguments, trust=True):
     """The command, in a process that knows only this hub, and that takes its file for SFace if it is to trust it."""
-    code = (
-        f"import hsface.methods.fusion.sface as s; s.SHA256 = {hub.checksum if trust else sface.SHA256!r}\n"
-    )
+    code = f"import hsface.embedders.sface as s; s.SHA256 = {hub.checksum if trust else sface.SHA256!r}\n"
     environment = {
         key: value for key, value in os.environ.items() if not key.startswith(("HF_", "HSFACE_MODELS"))
     }

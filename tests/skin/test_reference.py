@@ -9,7 +9,7 @@ from hsface.acquisition.acquire import acquire
 from hsface.simulation.pictures import as_picture, halogen
 from hsface.skin.camera import CameraSkin
 from hsface.skin.check import SkinCheck
-from hsface.skin.vetting import judge_alone
+from hsface.skin.vetting import judge_without_reference
 
 NM = np.arange(400.0, 701, 10)
 
@@ -69,8 +69,10 @@ def test_the_real_cube_may_come_first_under_any_measured_lamp(cave, shared):
     table = np.genfromtxt(shared / "spectra" / "lamps.csv", delimiter=",", names=True)
     small = cave.data[::2, ::2]
     for lamp in np.column_stack([table[f"{nm:.0f}"] for nm in NM]):
-        assert not judge_alone(acquire(Cube(small * lamp, NM)).skin).is_not_skin
-    assert judge_alone(acquire(as_picture(Cube(small * halogen(NM), NM), "screen")).skin).is_not_skin
+        assert not judge_without_reference(acquire(Cube(small * lamp, NM)).skin).is_not_skin
+    assert judge_without_reference(
+        acquire(as_picture(Cube(small * halogen(NM), NM), "screen")).skin
+    ).is_not_skin
 
 
 def test_a_cameras_reference_needs_nobody_enrolled_and_holds_no_picture(people, cube):

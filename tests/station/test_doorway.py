@@ -132,7 +132,7 @@ def test_a_face_that_stays_half_out_of_view_is_told_so_once(gallery, scene):
 
 
 def test_a_stranger_with_the_same_thumbnail_is_noticed(gallery, scene, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("hsface.acquisition.following.Glance.looks_like", lambda *_: True)
+    monkeypatch.setattr("hsface.acquisition.following.Observation.looks_like", lambda *_: True)
     video = film(tmp_path / "door.mkv", [scene(one) for one in ["s6"] * 12 + ["s22"] * 30], 0.1)
     answers = cli("identify", gallery.path, "--camera", video, "--json").records
     assert outcomes(answers) == [("s6", False), ("unknown", False)]

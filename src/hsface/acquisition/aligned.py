@@ -8,13 +8,14 @@ import numpy as np
 
 from hsface.acquisition.bands import binned
 from hsface.cube import Cube
-from hsface.face import cover, regions
+from hsface.face import regions
 from hsface.face.blanking import blank
 from hsface.face.chip import EYE_DISTANCE, SHAPE, Chip, cut_chip, to_standard
 from hsface.face.locate import Face
+from hsface.face.occlusion import OCCLUSIONS, Logits, Occlusion, classify
 from hsface.imaging import geometry
 from hsface.imaging.colour import linear_bands
-from hsface.skin.cover import covered_in_cube, hidden_by
+from hsface.skin.occlusion import hidden_by, occluded_in_cube
 from hsface.skin.pixels import bare_skin
 from hsface.skin.spectra import MAX_BANDS, Spectra, Wavelengths, as_wavelengths, region_spectra, zone_spectra
 
@@ -51,7 +52,7 @@ class AlignedFace:
     labels: np.ndarray
     spectra: Spectra
     visible: np.ndarray
-    logits: cover.Logits
+    logits: Logits
     blanked: np.ndarray
 
     @property
@@ -72,8 +73,8 @@ class AlignedFace:
         return bool(self.spectra.seen[_EYELIDS].any() and not self.visible[_EYELIDS].any())
 
     @property
-    def occlusion(self) -> cover.Occlusion:
-        return cover.OCCLUSIONS[self.wears_mask + 2 * self.wears_dark_glasses]
+    def occlusion(self) -> Occlusion:
+        return OCCLUSIONS[self.wears_mask + 2 * self.wears_dark_glasses]
 
     def shown(self, picture: np.ndarray) -> np.ndarray:
         """An image of the chip, with the blanked regions painted over."""
@@ -94,7 +95,7 @@ class AlignedFace:
         return edge_blur(self.chip.grey)
 
 
-def align(cube: Cube, face: Face, *, register: bool = True, find_covers: bool = True) -> AlignedFace:
+def align(cube: Cube, face: Face, *, register: bool = True, find_occlusions: bool = True) -> AlignedFace:
     if cube.n_bands > MAX_BANDS:
         cube, face = around_face(cube, face)
         cube = binned(cube, MAX_BANDS)
@@ -102,14 +103,14 @@ def align(cube: Cube, face: Face, *, register: bool = True, find_covers: bool = 
     chip = cut_chip(linear_bands(cube), face, register=register, bad_bands=cube.bad_bands)
     labels = regions.label_image(chip.landmarks, chip.valid.shape)
     spectra = region_spectra(chip, labels, cube.bad_bands)
-    logits, visible = cover.judge(chip.grey, chip.landmarks, chip.presence), spectra.seen
-    if find_covers:
+    logits, visible = classify(chip.grey, chip.landmarks, chip.presence), spectra.seen
+    if find_occlusions:
         # By three colours, a fringe, a beard or a shadow looks like cloth. So a photograph relies on the classifier.
         if cube.is_photograph:
-            visible = visible & ~hidden_by(logits.covers)
+            visible = visible & ~hidden_by(logits.occluders)
         else:
-            visible = visible & ~covered_in_cube(
-                spectra, as_wavelengths(cube.wavelengths), logits.covers, chip.presence
+            visible = visible & ~occluded_in_cube(
+                spectra, as_wavelengths(cube.wavelengths), logits.occluders, chip.presence
             )
     blanked = spectra.seen & ~visible & (not cube.is_photograph)
     return AlignedFace(chip, cube.wavelengths, labels, spectra, visible, logits, blanked)

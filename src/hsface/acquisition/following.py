@@ -18,7 +18,7 @@ from hsface.imaging import geometry
 from hsface.imaging.blend import BandStatistics
 from hsface.imaging.colour import picture_of
 
-_SAME_LOOK = 0.8  # thumbnails that correlate less may show two people
+_MIN_CORRELATION = 0.8  # thumbnails that correlate less may show two people
 _FACE_AREA = np.s_[56:152, 40:120]  # of the chip
 _MAX_PRESENCE_DROP = 8  # if the mesh's logit falls by more than this, it has slid off the face
 _NEAR_ENOUGH = 16  # pixels between the eyes: a mosaic camera may never give many more
@@ -29,7 +29,7 @@ _BLUR_STEP, _TURN_STEP, _NOISE_STEP, _GLARE_STEP, _SMALLNESS_STEP, _DOUBT_STEP =
 
 
 @dataclass(frozen=True, eq=False)
-class Glance:
+class Observation:
     """What following measures of one frame's face, without acquiring it.
 
     Attributes
@@ -42,7 +42,7 @@ class Glance:
         False if the frame's edge cuts off too much of it.
     rows : tuple of float
         Its top and bottom, as shares of the frame's height.
-    look : ndarray
+    thumbnail : ndarray
         A thumbnail of the aligned face, with a mean of zero and a length of one.
     """
 
@@ -51,12 +51,12 @@ class Glance:
     is_good: bool
     is_whole: bool
     rows: tuple[float, float]
-    look: np.ndarray
+    thumbnail: np.ndarray
 
-    def looks_like(self, other: "Glance") -> bool:
-        return bool(self.look @ other.look >= _SAME_LOOK)
+    def looks_like(self, other: "Observation") -> bool:
+        return bool(self.thumbnail @ other.thumbnail >= _MIN_CORRELATION)
 
-    def is_near(self, other: "Glance") -> bool:
+    def is_near(self, other: "Observation") -> bool:
         """Whether the two faces' centres lie within a face's width of each other."""
         own, others = self.landmarks[:, :2], other.landmarks[:, :2]
         return bool(np.linalg.norm(own.mean(axis=0) - others.mean(axis=0)) < np.ptp(own[:, 0]))
@@ -68,23 +68,23 @@ class Follower:
     def __init__(self, framing: FaceChoice = "only") -> None:
         # Whether there are several is left to the frames that are acquired in full.
         self._framing: FaceChoice = "largest" if framing == "only" else framing
-        self._last: Glance | None = None
+        self._last: Observation | None = None
         self._min_presence = 0.0
         self._empty_scene: np.ndarray | None = None
 
-    def __call__(self, frame: Cube) -> Glance | None:
+    def __call__(self, frame: Cube) -> Observation | None:
         picture = picture_of(repair(frame) if frame.data.dtype.kind == "f" else reduced(frame))
         self._last = (self._last and self._followed(picture, self._last)) or self._detected(picture)
         return self._last
 
-    def _followed(self, picture: np.ndarray, last: Glance) -> Glance | None:
+    def _followed(self, picture: np.ndarray, last: Observation) -> Observation | None:
         landmarks, presence = networks.mesh(picture, mesh_view(last.landmarks))
         if presence < self._min_presence:
             return None
-        glance = _glance(picture, landmarks, presence)
-        return glance if glance.looks_like(last) else None
+        observation = _observe(picture, landmarks, presence)
+        return observation if observation.looks_like(last) else None
 
-    def _detected(self, picture: np.ndarray) -> Glance | None:
+    def _detected(self, picture: np.ndarray) -> Observation | None:
         scene = cv2.resize(picture, _SCENE_CELLS, interpolation=cv2.INTER_AREA)
         known = self._empty_scene
         if known is not None and known.shape == scene.shape and np.abs(scene - known).max() < _SCENE_CHANGE:
@@ -97,10 +97,10 @@ class Follower:
         # Fit the mesh as for a followed face, so that their logits are comparable.
         landmarks, presence = networks.mesh(picture, mesh_view(face.landmarks))
         self._empty_scene, self._min_presence = None, min(presence, OPEN_PRESENCE) - _MAX_PRESENCE_DROP
-        return _glance(picture, landmarks, presence)
+        return _observe(picture, landmarks, presence)
 
 
-def _glance(picture: np.ndarray, landmarks: np.ndarray, presence: float) -> Glance:
+def _observe(picture: np.ndarray, landmarks: np.ndarray, presence: float) -> Observation:
     grey = np.atleast_3d(geometry.sample(picture, to_standard(landmarks), SHAPE)).mean(axis=2)
     face = grey[_FACE_AREA]
     blur, turn = edge_blur(grey), head_turn(landmarks)
@@ -115,9 +115,11 @@ def _glance(picture: np.ndarray, landmarks: np.ndarray, presence: float) -> Glan
     )
     is_good = blur <= LIMITS["blur"].weak and turn <= LIMITS["turn"].weak and eye_distance >= _NEAR_ENOUGH
     small = cv2.resize(face, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-    look = (small - cv2.GaussianBlur(small, (0, 0), 1.5)).ravel()
-    look -= look.mean()
+    thumbnail = (small - cv2.GaussianBlur(small, (0, 0), 1.5)).ravel()
+    thumbnail -= thumbnail.mean()
     shares = landmarks[:, :2] / picture.shape[1::-1]
     is_whole = bool(((shares < 0) | (shares > 1)).any(axis=1).mean() <= _MAX_OUTSIDE)
     rows = float(shares[:, 1].min()), float(shares[:, 1].max())
-    return Glance(landmarks, float(penalty), is_good, is_whole, rows, look / (np.linalg.norm(look) + 1e-9))
+    return Observation(
+        landmarks, float(penalty), is_good, is_whole, rows, thumbnail / (np.linalg.norm(thumbnail) + 1e-9)
+    )

@@ -12,8 +12,8 @@ from hsface.errors import ModelError
 def fetch(folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the files go.")]) -> None:
     """Gather all that hsface downloads, for a machine without a connection."""
     from hsface import downloads
+    from hsface.embedders import sface
     from hsface.files import write_files
-    from hsface.methods.fusion import sface
 
     samples = [*downloads.sample_faces().glob("*/*.pgm"), *downloads.sample_impostors()]
     files = {Path(name): downloads.model_path(name) for name in (downloads.DETECTOR, downloads.MESH)}

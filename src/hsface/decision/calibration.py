@@ -11,7 +11,7 @@ import numpy as np
 
 from hsface.decision.rule import Rule
 from hsface.errors import HsfaceError
-from hsface.face.cover import Occlusion
+from hsface.face.occlusion import Occlusion
 from hsface.matching.impostors import Impostors
 
 _ABOVE_THE_LAST = 1e-3  # in spreads, so that the stranger who sets the threshold does not reach it

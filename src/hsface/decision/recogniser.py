@@ -15,7 +15,7 @@ from hsface.decision.calibration import Calibration
 from hsface.decision.gallery_impostors import MIN_PEOPLE, measure_gallery
 from hsface.decision.rule import DEFAULT_FMR, Rule
 from hsface.errors import HsfaceError, ModelError, NotSkinError, Problem
-from hsface.face.cover import Occlusion
+from hsface.face.occlusion import Occlusion
 from hsface.matching.comparison import Comparison, PersonIndex, Template, flatten, select
 from hsface.matching.contract import checked_comparison
 from hsface.matching.impostors import Impostors

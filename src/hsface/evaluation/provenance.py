@@ -9,10 +9,10 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, requires, version
 from typing import Any
 
+from hsface.embedders.loading import embedder_checksum
 from hsface.errors import HsfaceError
 from hsface.io import Capture
 from hsface.methods.base import Method
-from hsface.methods.fusion.network import embedder_checksum
 from hsface.pipeline.extracted import Extracted
 
 

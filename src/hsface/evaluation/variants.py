@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 
 from hsface import methods
+from hsface.embedders.loading import default_embedder
 from hsface.errors import HsfaceError, bad_option
 from hsface.methods.base import Method
-from hsface.methods.fusion.network import default_embedder
 
 
 def variants(names: Sequence[str], settings: Mapping[str, str], swept: Sequence[str] = ()) -> list[Method]:

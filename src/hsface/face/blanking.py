@@ -10,17 +10,17 @@ _WIDEST_GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 15))  # between 
 _BLANK_SOFTNESS = 0.8  # a network is upset by a hard edge
 
 
-def blank(picture: np.ndarray, labels: np.ndarray, covered: np.ndarray, spared: np.ndarray) -> np.ndarray:
+def blank(picture: np.ndarray, labels: np.ndarray, occluded: np.ndarray, spared: np.ndarray) -> np.ndarray:
     """A chip in which the occluded regions of the forehead, the eyes and the lower face each have one flat colour.
 
     The pixels that are `spared` stay as they are.
     """
     nearest, distance = regions.nearest_regions(labels)
     is_within = distance <= _EYE_REACH * regions.named("eyelid")[nearest]
-    part_of_face = np.searchsorted(sorted(regions.SUBSETS.values()), np.arange(len(covered)), side="right")
+    part_of_face = np.searchsorted(sorted(regions.SUBSETS.values()), np.arange(len(occluded)), side="right")
     result = np.atleast_3d(picture).astype(np.float32)
-    for part in np.unique(part_of_face[covered]):
-        area = (covered & (part_of_face == part))[nearest] & is_within
+    for part in np.unique(part_of_face[occluded]):
+        area = (occluded & (part_of_face == part))[nearest] & is_within
         if (area & ~spared).any():
             without_gaps = cv2.morphologyEx(area.astype(np.float32), cv2.MORPH_CLOSE, _WIDEST_GAP)
             share = cv2.GaussianBlur(without_gaps * ~spared, (0, 0), _BLANK_SOFTNESS)[..., None]

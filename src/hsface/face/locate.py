@@ -10,9 +10,9 @@ import numpy as np
 from hsface.errors import NoFaceError, SeveralFacesError
 from hsface.face import networks
 from hsface.face.chip import grey_chip
-from hsface.face.cover import judge
 from hsface.face.landmarks import eye_tilt
 from hsface.face.networks import DETECTOR_SHAPE, MESH_SHAPE, Detection
+from hsface.face.occlusion import classify
 from hsface.imaging import geometry
 
 # A number counts the faces from the left.
@@ -112,17 +112,17 @@ def find_faces(picture: np.ndarray) -> list[Face]:
 def upright_faces(picture: np.ndarray) -> list[Face]:
     """The faces that the mesh confirms. If none is clear in the image as it is, enhanced versions are searched."""
     faces = _search(picture, 0.0)
-    looks = _other_looks(picture)
-    while not _any_clear(faces) and (look := next(looks, None)):
-        _add(faces, look[0], networks.detect(*look))
+    views = _enhanced_views(picture)
+    while not _any_clear(faces) and (view := next(views, None)):
+        _add(faces, view[0], networks.detect(*view))
     return faces
 
 
 def candidates(picture: np.ndarray) -> list[Face]:
     """The strongest detections in any version of the whole image, whether or not the mesh confirms them."""
-    looks = [(picture, _whole_view(picture, _PADDING)), *_other_looks(picture)]
+    views = [(picture, _whole_view(picture, _PADDING)), *_enhanced_views(picture)]
     boxes = [
-        box for variant, view in looks for box in networks.detect(variant, view) if box.size >= _MIN_SIZE
+        box for variant, view in views for box in networks.detect(variant, view) if box.size >= _MIN_SIZE
     ]
     boxes.sort(key=lambda box: -box.logit)
     return [_examine(picture, box) for box in boxes[:_MAX_CANDIDATES] if box.logit > 0]
@@ -133,11 +133,11 @@ def _likeliest(picture: np.ndarray, faces: list[Face]) -> list[Face]:
 
     If it is sure of several, the first is taken.
     """
-    logits = [min(judge(*grey_chip(picture, face.landmarks)).face, _SURE_LOGIT) for face in faces]
+    logits = [min(classify(*grey_chip(picture, face.landmarks)).face, _SURE_LOGIT) for face in faces]
     return [faces[np.argmax(logits)]] if max(logits, default=0) > 0 else []
 
 
-def _other_looks(picture: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _enhanced_views(picture: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Versions of the image, each with a view, that bring out an occluded, dim or tightly cropped face."""
     wide, whole = (_whole_view(picture, zoom) for zoom in (_WIDE_PADDING, 1))
     yield np.sqrt(picture), whole

@@ -80,10 +80,10 @@ def with_stated_input(recipe: Recipe, embedder: str | None) -> Recipe:
 def _input_guessed_by_0_2_0(embedder: str) -> str:
     """The pixel range that best separates the sample faces. Right or wrong, the stored embeddings were made with it."""
     from hsface import downloads
-    from hsface.methods.fusion.network import load_network
-    from hsface.methods.fusion.network_cache import remembered
-    from hsface.methods.fusion.network_scale import portraits_of
-    from hsface.methods.fusion.paint import mirrored
+    from hsface.embedders.cache import remembered
+    from hsface.embedders.loading import load_network
+    from hsface.embedders.paint import mirrored
+    from hsface.embedders.scale import portraits_of
 
     def separation(pixel_range: str) -> float:
         folders = sorted(downloads.sample_faces().glob("s*"))

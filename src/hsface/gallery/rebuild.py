@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from hsface.acquisition.bands import Bands
 from hsface.acquisition.portrait import Portrait
 from hsface.drafts import gallery_draft
+from hsface.embedders.loading import embedder_checksum
 from hsface.errors import GalleryError, HsfaceError, PathLike, ReadError, WorkerError
 from hsface.gallery import migration
 from hsface.gallery.enrolment import row_of
@@ -21,7 +22,6 @@ from hsface.io import ReadOptions, scan
 from hsface.matching.comparison import Template
 from hsface.methods.base import Method
 from hsface.methods.fusion import Fusion
-from hsface.methods.fusion.network import embedder_checksum
 from hsface.pipeline.captures import announced
 from hsface.pipeline.extraction import NOTHING_KNOWN, Extracted, Extractor
 from hsface.pipeline.reading import Reader

@@ -10,9 +10,9 @@ from hsface.acquisition.portrait import jpeg_of
 from hsface.decision.answer import Identification, iso_time
 from hsface.errors import NoFaceError
 from hsface.pipeline.burst import Burst, Frame
+from hsface.pipeline.checksums import Checksums
 from hsface.pipeline.extracted import Extracted
 from hsface.pipeline.frames import Pause, TimedFrame
-from hsface.pipeline.pixel_marks import Marks
 from hsface.pipeline.tracking import Track, Tracker
 from hsface.threads import one_thread
 
@@ -46,7 +46,7 @@ class Visit(NamedTuple):
     answer: Identification
     portrait: bytes | None
     number: int = 0
-    marks: Sequence[Marks] = ()
+    marks: Sequence[Checksums] = ()
 
 
 @dataclass

@@ -8,8 +8,8 @@ from hsface.acquisition.acquire import AcquiredFace, acquire
 from hsface.classifiers.nearest import People, unit
 from hsface.cube import Cube
 from hsface.errors import HsfaceError
-from hsface.face.cover import Occlusion
 from hsface.face.locate import FaceChoice
+from hsface.face.occlusion import Occlusion
 from hsface.matching.comparison import Comparison, Matcher, Template, flatten
 from hsface.matching.contract import MethodError
 from hsface.matching.estimator import Estimator

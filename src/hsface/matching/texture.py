@@ -12,7 +12,7 @@ from hsface.acquisition.acquire import AcquiredFace
 from hsface.acquisition.aligned import AlignedFace
 from hsface.classifiers.nearest import People
 from hsface.errors import NoFaceError
-from hsface.face.cover import OCCLUSIONS, Occlusion
+from hsface.face.occlusion import OCCLUSIONS, Occlusion
 from hsface.face.texture import GRID, block_weights, texture_of
 from hsface.matching.comparison import Comparison, Matcher, Template
 from hsface.matching.conditions import QUALITIES, ScoreScale, conditions, quality_of

@@ -10,22 +10,22 @@ import numpy as np
 from hsface.acquisition.acquire import AcquiredFace
 from hsface.acquisition.portrait import Portrait
 from hsface.classifiers.nearest import People, unit
-from hsface.errors import IncomparableError, ModelError
-from hsface.face.arcface import aligned_bands
-from hsface.face.chip import cut_chip
-from hsface.face.cover import Occlusion
-from hsface.imaging.blend import blend
-from hsface.imaging.colour import linear_bands, render
-from hsface.matching.comparison import Comparison, Matcher, Template
-from hsface.matching.impostors import Impostors
-from hsface.methods.base import Method
-from hsface.methods.fusion.network import (
+from hsface.embedders.loading import (
     EmbedderInput,
     default_embedder,
     embedder_checksum,
     load_network,
     require_good_network,
 )
+from hsface.errors import IncomparableError, ModelError
+from hsface.face.arcface import aligned_bands
+from hsface.face.chip import cut_chip
+from hsface.face.occlusion import Occlusion
+from hsface.imaging.blend import blend
+from hsface.imaging.colour import linear_bands, render
+from hsface.matching.comparison import Comparison, Matcher, Template
+from hsface.matching.impostors import Impostors
+from hsface.methods.base import Method
 
 _RIDGE = 0.1  # of the mean variance, since few people show only roughly how the bands' cosines go together
 

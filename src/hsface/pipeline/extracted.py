@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from hsface.acquisition.bands import Bands
 from hsface.acquisition.quality import Quality
 from hsface.errors import HsfaceError
-from hsface.face.cover import Occlusion
 from hsface.face.locate import FaceChoice
+from hsface.face.occlusion import Occlusion
 from hsface.matching.comparison import Template
 from hsface.pipeline.copies import Signature
 from hsface.pipeline.loaded import Origin

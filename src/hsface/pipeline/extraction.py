@@ -116,20 +116,24 @@ class Extractor:
             return burst.results(label, len(self.methods))
 
     def new_burst(self) -> Burst:
-        methods, column = self._with_judge()
+        methods, column = self._with_comparing_method()
         return Burst(methods[column])
 
     def follower(self) -> Callable[[LoadedCapture], Frame | None]:
         """A function that takes the frames of one source in order, and gives None for one that shows no face."""
         known = None if self.known is None and self.cache is None else NOTHING_KNOWN
-        methods, column = self._with_judge()
+        methods, column = self._with_comparing_method()
         extractor = replace(self, methods=methods, known=known, cache=None)
         follower, numbers = Follower(self.methods[0].face), count()
 
         def follow(capture: LoadedCapture) -> Frame | None:
             with one_thread():
-                number, glance = next(numbers), follower(capture.cube)
-            return Frame(number, glance, capture, extractor._extract_loaded, column) if glance else None
+                number, observation = next(numbers), follower(capture.cube)
+            return (
+                Frame(number, observation, capture, extractor._extract_loaded, column)
+                if observation
+                else None
+            )
 
         return follow
 
@@ -141,7 +145,7 @@ class Extractor:
             for one in results
         ]
 
-    def _with_judge(self) -> tuple[Sequence[BaseMethod], int]:
+    def _with_comparing_method(self) -> tuple[Sequence[BaseMethod], int]:
         """The methods, and the index of one with known impostors, which can compare two frames. It may be added."""
         for column, method in enumerate(self.methods):
             if method.known_impostors():

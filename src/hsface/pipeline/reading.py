@@ -67,7 +67,7 @@ class Reader:
         follower = Follower()
 
         def penalty(frame: LoadedCapture) -> float:
-            return glance.penalty if (glance := follower(frame.cube)) else np.inf
+            return observation.penalty if (observation := follower(frame.cube)) else np.inf
 
         return min(self.frames(source), key=penalty)
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from hsface.acquisition.following import Glance
-from hsface.pipeline.burst import ONE_PERSON, TWO_PEOPLE, Burst, Frame
+from hsface.acquisition.following import Observation
+from hsface.pipeline.burst import OTHER_PERSON_SCORE, SAME_PERSON_SCORE, Burst, Frame
+from hsface.pipeline.checksums import Checksums
 from hsface.pipeline.frames import Pace, Pause, TimedFrame
-from hsface.pipeline.pixel_marks import Marks
 
 _CHECK_SECONDS = 1.0  # between checks of who a followed face is, each of which costs as much as a capture
 _MIN_ABSENCE, _ABSENT_FRAMES = 1.5, 2.5  # a person has left after so many seconds, or frames of a slow source
@@ -32,7 +32,7 @@ class Track:
     """
 
     burst: Burst
-    glance: Glance
+    observation: Observation
     first_seen: float
     last_seen: float
     posix_time: float
@@ -40,7 +40,7 @@ class Track:
     first_good: float | None = None
     follows: "Track | None" = None
     may_be_the_same: bool = False
-    marks: list[Marks] = field(default_factory=list)
+    marks: list[Checksums] = field(default_factory=list)
 
 
 class Tracker:
@@ -61,7 +61,7 @@ class Tracker:
         self.pace, self.now, self.is_frozen = Pace(), 0.0, False
         self._is_identified = False
         # The last face whose identity was checked, and when. None if it has been lost since.
-        self._checked: tuple[Glance, float] | None = None
+        self._checked: tuple[Observation, float] | None = None
         self._unchecked: list[tuple[Frame, TimedFrame]] = []  # a few of the frames after it, and the newest
         self._n_skipped = 0
 
@@ -73,7 +73,7 @@ class Tracker:
     @property
     def n_good(self) -> int:
         """The current track's good frames, counting those that have yet to be checked."""
-        unchecked = sum(frame.glance.is_good for frame, _ in self._unchecked)
+        unchecked = sum(frame.observation.is_good for frame, _ in self._unchecked)
         return (self.current.burst.n_good if self.current else 0) + unchecked
 
     def see(self, event: TimedFrame | Pause, frame: Frame | None) -> list[Track]:
@@ -101,13 +101,15 @@ class Tracker:
         return max(_MIN_ABSENCE, _ABSENT_FRAMES * self.pace.interval)
 
     def _follow(self, frame: Frame, event: TimedFrame) -> None:
-        if not frame.glance.is_whole:
+        if not frame.observation.is_whole:
             self._keep_by_position(frame, event)
         elif not self._needs_check(frame):
             if self.current:
-                self.current.last_seen, self.current.glance = event.seconds, frame.glance
+                self.current.last_seen, self.current.observation = event.seconds, frame.observation
             if self.in_view:
-                best = sorted(self._unchecked, key=lambda pair: pair[0].glance.penalty)[: _MAX_UNCHECKED - 1]
+                best = sorted(self._unchecked, key=lambda pair: pair[0].observation.penalty)[
+                    : _MAX_UNCHECKED - 1
+                ]
                 self._n_skipped += len(self._unchecked) - len(best)
                 self._unchecked = [*best, (frame, event)]
         else:
@@ -116,31 +118,31 @@ class Tracker:
     def _needs_check(self, frame: Frame) -> bool:
         if self._checked is None or self.now - self._checked[1] >= _CHECK_SECONDS:
             return True
-        if self.current and not frame.glance.is_near(self.current.glance):
+        if self.current and not frame.observation.is_near(self.current.observation):
             return True
-        is_familiar = self.in_view is not None and not self.in_view.burst.is_new_look(frame)
-        return not (is_familiar or frame.glance.looks_like(self._checked[0]))
+        is_familiar = self.in_view is not None and not self.in_view.burst.has_new_appearance(frame)
+        return not (is_familiar or frame.observation.looks_like(self._checked[0]))
 
     def _identify(self, frame: Frame, event: TimedFrame) -> None:
-        judged = frame.judged
-        if judged.template:
+        compared = frame.compared
+        if compared.template:
             self._assign_by_identity(frame, event)
-        elif judged.quality or (judged.error and judged.error.status != "no_face"):
+        elif compared.quality or (compared.error and compared.error.status != "no_face"):
             # Too poor to tell who it is, or in company. It is kept, so that the answer can say so.
             self._add(self._keep_by_position(frame, event), frame, event)
         else:
             self._settle_on(None)
-        self._checked = frame.glance, event.seconds
+        self._checked = frame.observation, event.seconds
 
     def _assign_by_identity(self, frame: Frame, event: TimedFrame) -> None:
         recent_first = sorted(self.tracks, key=lambda track: -track.last_seen)
-        known = {track: z for track in recent_first if (z := track.burst.likeness_of(frame)) is not None}
+        known = {track: z for track in recent_first if (z := track.burst.score_of(frame)) is not None}
         nearest = max(known, key=known.__getitem__, default=None)
-        is_in_doubt = nearest is not None and TWO_PEOPLE <= known[nearest] < ONE_PERSON
+        is_in_doubt = nearest is not None and OTHER_PERSON_SCORE <= known[nearest] < SAME_PERSON_SCORE
         # A middling score starts a new track only if both faces are of good quality.
-        if nearest and (known[nearest] >= ONE_PERSON or (is_in_doubt and not nearest.burst.n_good)):
+        if nearest and (known[nearest] >= SAME_PERSON_SCORE or (is_in_doubt and not nearest.burst.n_good)):
             track = nearest
-        elif nearest and is_in_doubt and not frame.glance.is_good:
+        elif nearest and is_in_doubt and not frame.observation.is_good:
             self._settle_on(nearest, frame, event)
             return
         else:
@@ -161,14 +163,14 @@ class Tracker:
             track.marks.append(frame.marks)
 
     def _keep_by_position(self, frame: Frame, event: TimedFrame) -> Track:
-        near = [track for track in self.tracks if frame.glance.is_near(track.glance)]
+        near = [track for track in self.tracks if frame.observation.is_near(track.observation)]
         track = max(near, key=lambda track: track.last_seen, default=None) or self._new_track(frame, event)
         self._settle_on(track, frame, event)
         return track
 
     def _new_track(self, frame: Frame, event: TimedFrame) -> Track:
         self.tracks.append(
-            Track(self._new_burst(), frame.glance, event.seconds, event.seconds, event.posix_time)
+            Track(self._new_burst(), frame.observation, event.seconds, event.seconds, event.posix_time)
         )
         return self.tracks[-1]
 
@@ -179,12 +181,12 @@ class Tracker:
         self.current, self._is_identified, self._checked = track, False, None
         self._unchecked, self._n_skipped = [], 0
         if track and frame and event:
-            track.last_seen, track.glance = event.seconds, frame.glance
+            track.last_seen, track.observation = event.seconds, frame.observation
 
     def _add(self, track: Track, frame: Frame, event: TimedFrame) -> None:
         track.burst.add(frame)
         track.posix_time = event.posix_time
         if track.first_whole is None:
             track.first_whole = event.seconds
-        if track.first_good is None and frame.glance.is_good:
+        if track.first_good is None and frame.observation.is_good:
             track.first_good = event.seconds

@@ -9,7 +9,7 @@ import numpy as np
 
 from hsface.errors import HsfaceError
 from hsface.skin.sample import SkinSample
-from hsface.skin.vetting import Enrolled, judge_alone, vetted_reference
+from hsface.skin.vetting import Enrolled, judge_without_reference, vetted_reference
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class CameraSkin:
         """From the captures of the commonest camera, each with its person. Attacks among them are left out."""
         camera = Counter(sample.camera for sample, _ in live).most_common(1)[0][0]
         live = [capture for capture in live if capture[0].camera == camera]
-        n_attacks = sum(judge_alone(sample).is_not_skin for sample, _ in live)
+        n_attacks = sum(judge_without_reference(sample).is_not_skin for sample, _ in live)
         if n_attacks > len(live) / 2 or (reference := vetted_reference(live)) is None:
             raise HsfaceError(
                 f"{n_attacks} of the {len(live)} live captures look like prints or screens. If they are live, "

@@ -13,7 +13,7 @@ from hsface.skin.reference import Reference
 from hsface.skin.sample import SkinSample
 from hsface.skin.spectra import Camera
 from hsface.skin.verdict import NO_REFERENCE, SkinVerdict
-from hsface.skin.vetting import doubtful, judge_alone, vetted_reference
+from hsface.skin.vetting import doubtful, judge_without_reference, vetted_reference
 
 _MAX_LOOKED_AT = 1000  # captures, among which the cameras and their references are sought
 TOO_FEW_BANDS = SkinVerdict(
@@ -148,7 +148,7 @@ class SkinCheck:
         for camera, reference in self._references.items():
             own = [index for index in new if samples[index].camera == camera]
             if reference is None:
-                new |= {index: judge_alone(samples[index]) for index in own}
+                new |= {index: judge_without_reference(samples[index]) for index in own}
                 continue
             for index in compress(own, doubtful(reference, [samples[index] for index in own])):
                 new[index] = judge(reference, samples[index], LENIENT)
@@ -174,7 +174,7 @@ class EnrolmentCheck:
             return judge(Reference.of_reflectance(sample.wavelengths), sample, LENIENT)
         verdict = self._fitted()(sample)
         if verdict.status == "unchecked":
-            return judge_alone(sample)
+            return judge_without_reference(sample)
         if verdict.status == "failed" and self.exposed_by(sample):
             return self._with(sample)(sample)
         return verdict

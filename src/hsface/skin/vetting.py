@@ -36,7 +36,9 @@ def vetted_reference(
     captures = _spread(captures, _MAX_SAMPLES)
     samples = [sample for sample, _ in captures]
     candidates = () if known else _likeliest_first(_spread(samples, _MAX_WITNESSES))
-    if (anchor := next((one for one in candidates if not judge_alone(one).is_not_skin), known)) is None:
+    if (
+        anchor := next((one for one in candidates if not judge_without_reference(one).is_not_skin), known)
+    ) is None:
         return None
     by_person: dict[Hashable, list[SkinSample]] = {object(): [anchor] for _ in range(n_known)}
     is_doubtful = doubtful(Reference(by_person or {0: [anchor]}), samples)
@@ -55,7 +57,7 @@ def doubtful(reference: Reference, samples: Sequence[SkinSample]) -> np.ndarray:
     return np.concatenate([[], *ratios]) < _BEYOND_DOUBT
 
 
-def judge_alone(sample: SkinSample) -> SkinVerdict:
+def judge_without_reference(sample: SkinSample) -> SkinVerdict:
     """For a gallery's first capture, which has no reference. It can fail but not pass, as its lamp is unknown."""
     reference = Reference({0: [sample]})
     if not reference.can_check(sample):

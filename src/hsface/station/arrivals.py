@@ -14,7 +14,7 @@ from typing import NamedTuple
 from hsface.errors import HsfaceError
 from hsface.gallery.visits import Visit, next_number
 from hsface.io.names import PHOTO_SUFFIXES, has_preview_word, is_clutter, is_document, is_reference, suffix
-from hsface.pipeline.pixel_marks import Marks
+from hsface.pipeline.checksums import Checksums
 from hsface.pipeline.pool import Pool
 from hsface.station.examining import (
     PAUSE_SECONDS,
@@ -41,7 +41,7 @@ class Arrival(NamedTuple):
         When its last file changed.
     was_missed : bool
         Whether it came while nobody was watching.
-    identity : Marks
+    identity : Checksums
         A checksum of its name and content together. It is empty if the capture could not be examined.
     """
 
@@ -50,7 +50,7 @@ class Arrival(NamedTuple):
     order: int
     posix_time: float
     was_missed: bool
-    identity: Marks
+    identity: Checksums
 
     @property
     def age(self) -> float:
@@ -135,12 +135,12 @@ class Arrivals:
                     continue
                 visit, digest = answered
                 name_and_content = bytes(capture.absolute()) + os.fsencode(digest)
-                identity = Marks([hashlib.sha256(name_and_content).digest()[:8]])
+                identity = Checksums([hashlib.sha256(name_and_content).digest()[:8]])
             except HsfaceError as error:
                 if error.problem.code == "stopping":  # the next start finds it again
                     return
                 self._settle(files)
-                visit, identity = failed_visit(capture, error), Marks()
+                visit, identity = failed_visit(capture, error), Checksums()
             self._newest = max(self._newest, order)
             yield Arrival(capture, visit, order, posix_time, was_missed, identity)
 

@@ -17,8 +17,8 @@ from hsface.io.formats.series import find_series
 from hsface.io.formats.signatures import list_images
 from hsface.io.names import suffix
 from hsface.pipeline import captures
+from hsface.pipeline.checksums import Checksums, strip_checksums
 from hsface.pipeline.loaded import LoadedCapture
-from hsface.pipeline.pixel_marks import Marks, pixel_marks
 from hsface.station.views import best_frame, frame_as_jpeg
 from hsface.threads import one_thread
 
@@ -70,7 +70,7 @@ def examine(
         return progress, None
     answer = answer or gallery.identify(loaded, top=top, fmr=fmr)
     image, of_pixels = _image_and_marks(gallery, loaded)
-    return progress, Visit(answer, image, marks=(of_pixels, Marks(filter(None, [of_file]))))
+    return progress, Visit(answer, image, marks=(of_pixels, Checksums(filter(None, [of_file]))))
 
 
 def failed_visit(capture: Path, error: HsfaceError) -> Visit:
@@ -100,15 +100,15 @@ def _largest_file(capture: Path) -> Path:
     return capture
 
 
-def _image_and_marks(gallery: Gallery, loaded: LoadedCapture) -> tuple[bytes, Marks]:
+def _image_and_marks(gallery: Gallery, loaded: LoadedCapture) -> tuple[bytes, Checksums]:
     """A JPEG file of the face, or of the frame if it has none, and the checksums by which a replay is known."""
     with one_thread():
         try:
             acquired = loaded.face(gallery.setup.method.face)
         except HsfaceError:
-            return frame_as_jpeg(loaded.cube), pixel_marks(loaded.cube)
+            return frame_as_jpeg(loaded.cube), strip_checksums(loaded.cube)
         rows = acquired.face.landmarks[:, 1] / len(acquired.picture)
-        return jpeg_of(acquired.portrait.to_bytes()), pixel_marks(loaded.cube, (rows.min(), rows.max()))
+        return jpeg_of(acquired.portrait.to_bytes()), strip_checksums(loaded.cube, (rows.min(), rows.max()))
 
 
 def _progress_of(gallery: Gallery, capture: Path, cube: Cube) -> Progress:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hsface.errors import Problem
-from hsface.pipeline.pixel_marks import Marks
+from hsface.pipeline.checksums import Checksums
 
 _log = logging.getLogger(__name__)
 _SCHEMA = """
@@ -29,7 +29,7 @@ class Seen:
         except (OSError, sqlite3.Error) as error:
             self._go_on_in_memory(error)
 
-    def has(self, marks: Marks) -> bool:
+    def has(self, marks: Checksums) -> bool:
         """True if most of the marks are known, since an edit may have changed a part of the image."""
         query = f"SELECT count(*) FROM marks WHERE mark IN ({','.join('?' * len(marks))})"
         return 2 * self._run(query, [tuple(marks)])[0][0] > len(marks)

@@ -10,15 +10,15 @@ import numpy as np
 
 from hsface.classifiers.nearest import People
 from hsface.decision.rule import DEFAULT_FMR
+from hsface.embedders.embeddings import Cosines
+from hsface.embedders.scale import NetworkScale
 from hsface.errors import IncomparableError
 from hsface.face import regions
-from hsface.face.cover import OCCLUSIONS, Occlusion
+from hsface.face.occlusion import OCCLUSIONS, Occlusion
 from hsface.matching import texture
 from hsface.matching.comparison import Comparison, Template
 from hsface.matching.conditions import ScoreScale
 from hsface.matching.impostors import Impostors
-from hsface.methods.fusion.embeddings import Cosines
-from hsface.methods.fusion.network_scale import NetworkScale
 from hsface.methods.fusion.spectra import SpectraCue
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")

@@ -11,17 +11,17 @@ from hsface.acquisition.acquire import AcquiredFace
 from hsface.acquisition.aligned import align
 from hsface.acquisition.portrait import Portrait
 from hsface.classifiers.nearest import People
+from hsface.embedders import embeddings
+from hsface.embedders.loading import EmbedderInput, default_embedder, load_network, require_good_network
+from hsface.embedders.network import Network
+from hsface.embedders.paint import in_proportion
 from hsface.errors import HsfaceError
-from hsface.face.cover import OCCLUSIONS, Occlusion
+from hsface.face.occlusion import OCCLUSIONS, Occlusion
 from hsface.matching import texture
 from hsface.matching.comparison import Matcher, Template
 from hsface.matching.impostors import Impostors
 from hsface.methods.base import Method
-from hsface.methods.fusion import embeddings
 from hsface.methods.fusion.matcher import FusionMatcher, fitted_weights
-from hsface.methods.fusion.network import EmbedderInput, default_embedder, load_network, require_good_network
-from hsface.methods.fusion.paint import in_proportion
-from hsface.methods.fusion.runners import Network
 from hsface.methods.fusion.spectra import spectra_arrays
 
 _PROBE_ONLY = (*texture.PROBE_ONLY, "regions")
@@ -57,7 +57,7 @@ class Fusion(Method):
     def extract_face(self, acquired: AcquiredFace) -> Template:
         face = acquired.aligned
         if not (self.register and self.cover):
-            face = align(acquired.cube, acquired.face, register=self.register, find_covers=self.cover)
+            face = align(acquired.cube, acquired.face, register=self.register, find_occlusions=self.cover)
         template = {
             **texture.texture_template(face),
             **spectra_arrays(face.zones, face.wavelengths),

@@ -13,12 +13,12 @@ from hsface import downloads
 from hsface.acquisition.acquire import acquire
 from hsface.acquisition.portrait import Portrait
 from hsface.classifiers.nearest import unit
-from hsface.face.cover import OCCLUSIONS, Occlusion
+from hsface.embedders import embeddings
+from hsface.embedders.cache import remembered
+from hsface.embedders.sample_conditions import SHARED_CONDITIONS, as_one_population, wearing
+from hsface.face.occlusion import OCCLUSIONS, Occlusion
 from hsface.io import read
 from hsface.matching.impostors import Impostors
-from hsface.methods.fusion import embeddings
-from hsface.methods.fusion.network_cache import remembered
-from hsface.methods.fusion.sample_conditions import SHARED_CONDITIONS, as_one_population, wearing
 from hsface.threads import one_thread
 
 _REVISION = 5  # raised when the measurement changes, so that cached ones are not used

@@ -16,8 +16,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from hsface.embedders.cache import remembered
 from hsface.errors import ModelError
-from hsface.methods.fusion.network_cache import remembered
 
 _USUAL_SIDE = 112
 _LEAVE_VALUES_ALONE = ("Identity", "Cast", "Transpose", "QuantizeLinear", "DequantizeLinear")

@@ -5,9 +5,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
+from hsface.embedders import onnx_file, sface
+from hsface.embedders.network import DLIB, Network, OnnxInput
 from hsface.errors import ModelError
-from hsface.methods.fusion import onnx_file, sface
-from hsface.methods.fusion.runners import DLIB, Network, OnnxInput
 
 EmbedderInput = Literal["auto", "unscaled", OnnxInput]
 

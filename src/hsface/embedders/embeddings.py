@@ -6,8 +6,8 @@ import numpy as np
 
 from hsface.acquisition.portrait import Portrait
 from hsface.classifiers.nearest import unit
-from hsface.face.cover import Occlusion
-from hsface.methods.fusion.paint import mirrored, painted
+from hsface.embedders.paint import mirrored, painted
+from hsface.face.occlusion import Occlusion
 
 Embed = Callable[[Portrait], np.ndarray]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hsface.face.cover import Covers
 from hsface.face.locate import OPEN_PRESENCE
+from hsface.face.occlusion import Occluders
 from hsface.face.regions import LOWER_FACE, named
 from hsface.skin.spectra import Spectra, Wavelengths, lamp_covariance, skin_covariance
 
@@ -18,39 +18,39 @@ _REFERENCE_WEIGHTS = np.select(
 _SUSPECT, _AGREES, _DIFFERS = 5.0, 6.0, 13.0  # distances between spectra
 
 
-def hidden_by(covers: Covers) -> np.ndarray:
+def hidden_by(occluders: Occluders) -> np.ndarray:
     """For each region, whether one of these occlusions lies on it."""
-    return (LOWER_FACE & covers.mask) | (_EYES & covers.glasses)
+    return (LOWER_FACE & occluders.mask) | (_EYES & occluders.glasses)
 
 
-def covered_in_cube(
-    spectra: Spectra, wavelengths: Wavelengths, covers: Covers, presence: float
+def occluded_in_cube(
+    spectra: Spectra, wavelengths: Wavelengths, occluders: Occluders, presence: float
 ) -> np.ndarray:
     """For each region, whether it is occluded. The spectra can add to what the classifier found, but never undo it."""
-    covered = hidden_by(covers)
+    occluded = hidden_by(occluders)
     if not spectra.seen.any():
-        return covered
+        return occluded
     distances = _distances(spectra, wavelengths)
     skin = _reference_skin(distances, spectra.values.mean(axis=1), spectra.seen)
     distance = np.median(distances[skin], axis=0)
-    covered |= (distance > _DIFFERS) & ~_NEVER_SKIN
+    occluded |= (distance > _DIFFERS) & ~_NEVER_SKIN
 
     # Masks and glasses come in one piece, and need less proof when the mesh, too, sees something amiss.
     doubted = presence < OPEN_PRESENCE
-    if covered[LOWER_FACE].mean() > 0.7 or (doubted and np.mean(distance[LOWER_FACE] > _SUSPECT) > 0.4):
-        covered |= LOWER_FACE
-    if doubted and covered[_EYES].sum() >= 2:
-        covered |= _EYES
+    if occluded[LOWER_FACE].mean() > 0.7 or (doubted and np.mean(distance[LOWER_FACE] > _SUSPECT) > 0.4):
+        occluded |= LOWER_FACE
+    if doubted and occluded[_EYES].sum() >= 2:
+        occluded |= _EYES
 
-    covered[named("glabella")] |= covers.glasses  # their bridge crosses it
-    covered[named("lips")] |= covered[named("upper_lip")].all()
+    occluded[named("glabella")] |= occluders.glasses  # their bridge crosses it
+    occluded[named("lips")] |= occluded[named("upper_lip")].all()
     for side in ("left", "right"):
         # Dark glasses leave the brows. What hides an eyelid and looks like an eye may be a print of both.
-        if covered[named(f"{side}_eyelid")].all():
-            covered[named(f"{side}_eyebrow")] = (
-                not covers.glasses or covered[named(f"{side}_inner_lower")].all()
+        if occluded[named(f"{side}_eyelid")].all():
+            occluded[named(f"{side}_eyebrow")] = (
+                not occluders.glasses or occluded[named(f"{side}_inner_lower")].all()
             )
-    return covered
+    return occluded
 
 
 def _reference_skin(distances: np.ndarray, level: np.ndarray, seen: np.ndarray) -> np.ndarray:

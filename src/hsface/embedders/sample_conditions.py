@@ -8,8 +8,8 @@ import numpy as np
 
 from hsface.acquisition.portrait import Portrait
 from hsface.face.chip import BETWEEN_EYES, SHAPE
-from hsface.face.cover import Occlusion
 from hsface.face.landmarks import eye_centres
+from hsface.face.occlusion import Occlusion
 
 _BLACK = (12, 12, 12)
 _MASK_OUTLINE = [197, 350, 345, 454, 288, 379, 152, 150, 58, 234, 116, 121]  # from the nose, around the jaw

@@ -16,7 +16,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from hsface.face.landmarks import MOUTH_CORNERS, eye_centres
 from hsface.imaging import geometry
 
-MODEL_FILE = Path(__file__).with_name("cover_model.npz")
+MODEL_FILE = Path(__file__).with_name("occlusion_model.npz")
 STRIDES = (2, 1, 2, 2, 1)  # of its 3 x 3 convolutions
 
 Occlusion = Literal["none", "mask", "glasses", "both"]
@@ -28,7 +28,7 @@ _VIEW_POINTS = np.array([(25.5, 40), (69.5, 40), (47.5, 86)], np.float32)
 
 
 @dataclass(frozen=True)
-class Covers:
+class Occluders:
     """What a face wears. `mask` is anything over the mouth and chin, such as a scarf."""
 
     mask: bool = False
@@ -43,11 +43,11 @@ class Logits(NamedTuple):
     glasses: float
 
     @property
-    def covers(self) -> Covers:
-        return Covers(self.mask > 0, self.glasses > 0)
+    def occluders(self) -> Occluders:
+        return Occluders(self.mask > 0, self.glasses > 0)
 
 
-def judge(grey_chip: np.ndarray, landmarks: np.ndarray, presence: float) -> Logits:
+def classify(grey_chip: np.ndarray, landmarks: np.ndarray, presence: float) -> Logits:
     """From a chip with values from 0 to 1, the mesh's points in it, and the mesh's logit that it sees a face."""
     weights, planes = _weights(), view_of(grey_chip, landmarks)[..., None]
     for layer, stride in enumerate(STRIDES):

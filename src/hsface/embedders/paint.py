@@ -7,8 +7,8 @@ import numpy as np
 
 from hsface.acquisition.portrait import Portrait
 from hsface.face.chip import BETWEEN_EYES, EYE_DISTANCE, SHAPE
-from hsface.face.cover import Occlusion
 from hsface.face.landmarks import EYE_CORNERS, MOUTH_CORNERS, NOSE_BASE, NOSE_TIP, elongation, eye_centres
+from hsface.face.occlusion import Occlusion
 
 _UPPER_FACE = np.s_[52:92, 52:108]
 _SKIN_BRIGHTNESS = 0.72

@@ -8,10 +8,10 @@ from hsface.cube import Cube
 
 _STRIPS = 32
 
-Marks = frozenset[bytes]
+Checksums = frozenset[bytes]
 
 
-def pixel_marks(cube: Cube, face_rows: tuple[float, float] = (0, 1)) -> Marks:
+def strip_checksums(cube: Cube, face_rows: tuple[float, float] = (0, 1)) -> Checksums:
     """A checksum for each strip of the frame that the face reaches into, so that an edit leaves most of them the same.
 
     `face_rows` is the face's top and bottom, as shares of the frame's height. A sensor's noise makes every strip of

@@ -11,11 +11,12 @@ import numpy as np
 
 from hsface.acquisition.portrait import Portrait
 from hsface.classifiers.nearest import unit
+from hsface.embedders import onnx_file
+from hsface.embedders.scale import NetworkScale, cached_scale, cached_separation
 from hsface.errors import ModelError
 from hsface.face.arcface import full_scale
 from hsface.face.landmarks import EYE_CORNERS, MOUTH_CORNERS, NOSE_BASE, NOSE_TIP, eye_centres
 from hsface.imaging import geometry
-from hsface.methods.fusion import network_scale, onnx_file
 
 DLIB, UNSCALED = "dlib", "unscaled"
 # The order of the channels and the range of their values. An ONNX file does not state them.
@@ -54,12 +55,12 @@ class Network:
         return self.declared.channels if self.declared and self.declared.channels not in (1, 3) else None
 
     @cached_property
-    def scale(self) -> network_scale.NetworkScale:
-        return network_scale.cached_scale(self.embed, self._cache_key, self.path.name)
+    def scale(self) -> NetworkScale:
+        return cached_scale(self.embed, self._cache_key, self.path.name)
 
     @cached_property
     def separation(self) -> float:
-        return network_scale.cached_separation(self.embed, self._cache_key)
+        return cached_separation(self.embed, self._cache_key)
 
     def embed(self, portrait: Portrait) -> np.ndarray:
         if self.declared is None:

@@ -1,0 +1,1 @@
+"""Face networks: loading one, running it on a portrait, and measuring its impostor scores."""
