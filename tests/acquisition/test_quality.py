@@ -106,6 +106,7 @@ def test_a_capture_is_searched_for_its_face_once(samples, cube, tmp_path, cli, m
     calls, find_faces = [], locate.find_faces
     hsface.write(cube(), tmp_path / "cube.hdr")
     monkeypatch.setattr(locate, "find_faces", lambda picture: calls.append(1) or find_faces(picture))
+    monkeypatch.setenv("HSFACE_TIME_LIMIT", "0")  # no worker process, so that the calls can be counted
     assert cli("inspect", tmp_path / "cube.hdr", "--out", tmp_path / "page.html").code == 0
     assert len(calls) == 1
     rows = [f"{samples / person / f'{number}.pgm'},{person}" for person in ("s5", "s6") for number in (1, 2)]

@@ -26,33 +26,42 @@ def agreement(one, other):
     return np.corrcoef(*(np.diff(picture.astype(float), axis=1).ravel() for picture in (one, other)))[0, 1]
 
 
-def test_registration_brings_the_bands_together(cube, tmp_path, cli):
-    moving = shaken(cube(motion=0, noise=0.1))
-    plain, registered = (
-        crop_bands(moving, "only", (64, 64), register=flag)[:, 8:56, 12:52] for flag in (False, True)
-    )
-    assert agreement(plain[12], plain[28]) < 0.5 < 0.8 < agreement(registered[12], registered[28])
-    picture = ColourReader()(moving).cube.data[60:160, 50:130]
-    unregistered = moving.data[60:160, 50:130]
-    assert (
-        agreement(picture[..., 0], picture[..., 2])
-        > 0.7
-        > 0.4
-        > agreement(unregistered[..., 17:23].sum(2), unregistered[..., 3:9].sum(2))
-    )
+def test_registration_brings_the_bands_together(cube):
+    """Even in a still cube, two bands' edges agree only in part. So the still cube is the measure."""
 
+    def of_bands(capture, register):
+        crop = crop_bands(capture, "only", (64, 64), register=register)[:, 8:56, 12:52]
+        return agreement(crop[12], crop[28])
+
+    def of_colours(capture):
+        picture = ColourReader()(capture).cube.data[60:160, 50:130]
+        return agreement(picture[..., 0], picture[..., 2])
+
+    moving = shaken(still := cube(motion=0, noise=0.1))
+    assert of_bands(moving, False) < 0.5 < 0.85 < 0.98 * of_bands(still, False) < of_bands(moving, True)
+    unregistered = moving.data[60:160, 50:130]
+    assert agreement(unregistered[..., 17:23].sum(2), unregistered[..., 3:9].sum(2)) < 0.4
+    assert of_colours(moving) > 0.98 * of_colours(still) > 0.75
+
+
+def test_exported_faces_are_registered_and_aligned(cube, tmp_path, cli):
+    moving = shaken(cube(motion=0, noise=0.1))
     hsface.write(moving, tmp_path / "in" / "=ada" / "1.hdr")
     hsface.write(cube("s6", mask=True), tmp_path / "in" / "bob" / "1.hdr")
+    hsface.write(cube(motion=0, noise=0.1), tmp_path / "in" / "still" / "1.hdr")
     np.save(tmp_path / "in" / "bob" / "2.npy", np.ones((64, 64, 5)))
     run = cli("export", tmp_path / "in", tmp_path / "out", "--size=96")
     assert (run.code, "2.npy: no face" in run.err) == (2, True)
     with (tmp_path / "out" / "manifest.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert [(row["person"], row["mask"]) for row in rows] == [("'=ada", "0"), ("bob", "1")]
+    assert [(row["person"], row["mask"]) for row in rows] == [("'=ada", "0"), ("bob", "1"), ("still", "0")]
     assert rows[0]["source"] == str(tmp_path / "in" / "=ada" / "1.hdr")
-    face, masked = (dict(np.load(tmp_path / "out" / row["path"])) for row in rows)
+    face, masked, still = (dict(np.load(tmp_path / "out" / row["path"])) for row in rows)
     assert face["cube"].shape == (96, 96, 31)
-    assert agreement(face["cube"][20:80, 20:76, 12], face["cube"][20:80, 20:76, 28]) > 0.7
+    of_moving, of_still = (
+        agreement(*(one["cube"][20:80, 20:76, b] for b in (12, 28))) for one in (face, still)
+    )
+    assert of_moving > 0.97 * of_still > 0.65
     eyes = face["landmarks"][[[33, 133], [362, 263]]].mean(axis=1) * 112 / 96
     np.testing.assert_allclose(eyes, [[38.3, 51.7], [73.5, 51.5]], atol=3)  # ArcFace's template
     assert (face["visible"][80, 48], masked["visible"][80, 48], masked["visible"][30, 48]) == (

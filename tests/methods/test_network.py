@@ -349,7 +349,7 @@ def test_only_a_covered_probe_costs_a_second_pass(onnx_file, cube, people, tmp_p
         gallery.enroll(cube(person, 1), person)
     passes, run = [], Network.embed
     monkeypatch.setattr(Network, "embed", lambda *arguments: passes.append(1) or run(*arguments))
-    monkeypatch.setattr(onnx_file, "describe", None)
+    monkeypatch.setattr("hsface.embedders.onnx_file.describe", None)
     for cover, n_passes in (({}, 1), ({"mask": True}, 2), ({"glasses": True}, 2)):
         passes.clear()
         assert (gallery.identify(cube(people[0], 2, **cover)).name, len(passes)) == (people[0], n_passes)

@@ -39,7 +39,6 @@ class Station:
         self.gallery, self.log, self.camera = folder / "people.gallery", folder / "log", folder / "camera"
         self.uploads.mkdir(exist_ok=True)
         inherited = {key: value for key, value in os.environ.items() if not key.endswith("_TOKEN")}
-        inherited.pop("HSFACE_TIME_LIMIT")
         search_path = os.pathsep.join(
             filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")])
         )

@@ -136,7 +136,7 @@ def test_a_stranger_with_the_same_thumbnail_is_noticed(gallery, scene, cli, tmp_
     video = film(tmp_path / "door.mkv", [scene(one) for one in ["s6"] * 12 + ["s22"] * 30], 0.1)
     answers = cli("identify", gallery.path, "--camera", video, "--json").records
     assert outcomes(answers) == [("s6", False), ("unknown", False)]
-    assert cli("identify", gallery.path, video, "--json").records[0]["status"] == "several_faces"
+    assert gallery.identify(video).status == "several_faces"  # in this process, where the patch holds
 
 
 @pytest.mark.parametrize("interval", [0.04, 3])

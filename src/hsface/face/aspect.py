@@ -20,9 +20,8 @@ def picture_aspect(picture: np.ndarray, landmarks: np.ndarray) -> float:
     if found[0] < OPEN_PRESENCE:  # it may have settled on a part of the face
         found = max(found, *(_settled(picture, landmarks, start) for start in (2, 0.5)))
     presence, aspect = found
-    return (
-        aspect if presence >= OPEN_PRESENCE else 1
-    )  # the mesh only guesses at an occluded face's proportions
+    # The mesh only guesses at the proportions of an occluded face.
+    return aspect if presence >= OPEN_PRESENCE else 1
 
 
 def _settled(picture: np.ndarray, landmarks: np.ndarray, aspect: float) -> tuple[float, float]:

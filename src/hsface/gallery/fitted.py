@@ -23,17 +23,13 @@ from hsface.pipeline.method_key import method_key
 from hsface.threads import one_thread
 
 _log = logging.getLogger(__name__)
-_NO_PART_IN_A_SCORE = (
-    "face",
-    "skin_check",
-    "embedder",
-)  # the fingerprint identifies a network by its content
+# The embedder's path has no part either, since the fingerprint identifies a network by its content.
+_NO_PART_IN_A_SCORE = ("face", "skin_check", "embedder")
 # Measuring the impostor scores fits the matcher several times. So they are kept until the number of people or of
 # captures has changed by this share.
 _MAX_CHANGE = 0.1
-_MAX_GROWTH = (
-    2  # of the number of people since a calibration: each is one more chance for a stranger to match
-)
+# Of the number of people since a calibration. Each is one more chance for a stranger to match.
+_MAX_GROWTH = 2
 
 
 class FittedGallery:

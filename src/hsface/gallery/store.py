@@ -49,9 +49,7 @@ class Store:
         self._lock = threading.RLock()
         self._contents = Contents(path)
         self._state: State = {}
-        self._version: object = (
-            None  # of the file when it was last read. None means that it must be read again
-        )
+        self._version: object = None  # of the file when it was last read, or None to read it again
 
     def contents(self, *, missing_ok: bool = False) -> Contents:
         """Returns the same object for as long as the gallery does not change."""
@@ -117,9 +115,8 @@ class Store:
         with self._changing() as db:
             correction = Correction(self._contents)
             yield correction
-            tables.check_integrity(
-                db
-            )  # in a damaged file, overwriting freed pages could destroy other captures
+            # In a damaged file, overwriting freed pages could destroy other captures.
+            tables.check_integrity(db)
             tables.delete(db, correction.erased)
             tables.update(db, correction.refiled.values())
             kept = (row for row in self._contents.rows if row.id not in correction.erased)

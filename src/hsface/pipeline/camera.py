@@ -53,9 +53,8 @@ class Camera:
         elif self._is_file and not Path(source).is_file():
             raise HsfaceError("there is no such video, device or address", "no_camera", source)
         self._failure: Problem | None = None  # reported at once
-        self._unreadable: Problem | None = (
-            None  # reported only if no frame follows, as it may be half written
-        )
+        # Reported only if no frame follows, since the file may be half written.
+        self._unreadable: Problem | None = None
         self.is_video = self._is_file and is_video(Path(source))
 
     def frames(self, on_sight: OnSight, stop: threading.Event) -> Iterator[TimedFrame | Pause]:

@@ -16,10 +16,8 @@ _RANGES += [(900, 1700), (950, 1650), (1000, 1700), (400, 1700)]
 _KEPT_RANGES = 5
 _RANGE_CONFIDENCE = 0.5  # real lamps and filters are not smooth, so the fit of a range is taken with doubt
 _GUESSED_WAVELENGTH_ERROR = 0.012  # in log reflectance, of a band that lies some nm from its guessed place
-_LIFT, _INDEPENDENT_SHARE = (
-    1.3,
-    0.2,
-)  # the scale of a band's correlated error, and the share of its independent one
+# The scale of a band's correlated error, and the share of its variance that is independent.
+_LIFT, _INDEPENDENT_SHARE = 1.3, 0.2
 
 
 class BandGuess(NamedTuple):
