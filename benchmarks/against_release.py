@@ -3,6 +3,7 @@
 git worktree add ../hsface-0.3.0 0c02972 && python benchmarks/against_release.py ../hsface-0.3.0 [NETWORK...]
 """
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -40,6 +41,8 @@ def run(checkout, *arguments):
 
 with tempfile.TemporaryDirectory() as scratch:
     checkouts, folder = (Path(__file__).parents[1], Path(sys.argv[1])), Path(scratch)
+    for checkout in checkouts:  # as installing does
+        compileall.compile_dir(checkout / "src", quiet=1)
     for person in sorted(path.name for path in sample_faces().iterdir()):
         hsface.write(simulated_cube(person), folder / "cubes" / person / "1.hdr")
     hsface.write(simulated_cube(number=3), probe := folder / "probe.hdr")

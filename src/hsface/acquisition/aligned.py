@@ -23,6 +23,8 @@ _EYELIDS = regions.named("eyelid")
 _BLUR_SCALES = (1.0, 2.5)
 _BLUR_AREA = np.s_[52:156, 32:128]  # from the brows to the mouth, with a border for the filters
 _STRONGEST_EDGES = 300
+# With the chip's own border, this holds the whole face for as much motion as a usable capture may have.
+_MARGIN = EYE_DISTANCE / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,22 +106,20 @@ def align(cube: Cube, face: Face, *, register: bool = True, find_occlusions: boo
     labels = regions.label_image(chip.landmarks, chip.valid.shape)
     spectra = region_spectra(chip, labels, cube.bad_bands)
     logits, visible = classify(chip.grey, chip.landmarks, chip.presence), spectra.seen
-    if find_occlusions:
-        # By three colours, a fringe, a beard or a shadow looks like cloth. So a photograph relies on the classifier.
-        if cube.is_photograph:
-            visible = visible & ~hidden_by(logits.occluders)
-        else:
-            visible = visible & ~occluded_in_cube(
-                spectra, as_wavelengths(cube.wavelengths), logits.occluders, chip.presence
-            )
+    # By three colours, a fringe, a beard or a shadow looks like cloth. So a photograph relies on the classifier.
+    if find_occlusions and cube.is_photograph:
+        visible = visible & ~hidden_by(logits.occluders)
+    elif find_occlusions:
+        wavelengths = as_wavelengths(cube.wavelengths)
+        visible = visible & ~occluded_in_cube(spectra, wavelengths, logits.occluders, chip.presence)
     blanked = spectra.seen & ~visible & (not cube.is_photograph)
     return AlignedFace(chip, cube.wavelengths, labels, spectra, visible, logits, blanked)
 
 
 def around_face(cube: Cube, face: Face) -> tuple[Cube, Face]:
-    """The part of the frame that the chip can reach, even if the head moves by an eye distance."""
-    size = np.array(SHAPE[::-1]) + 2 * EYE_DISTANCE
-    corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * size - EYE_DISTANCE
+    """The part of the frame around the chip, and the face's place in that part."""
+    size = np.array(SHAPE[::-1]) + 2 * _MARGIN
+    corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * size - _MARGIN
     rows, cols = geometry.bounds(geometry.apply(to_standard(face.landmarks), corners), cube.data.shape)
     moved = replace(face, landmarks=face.landmarks - (cols.start, rows.start, 0))
     return replace(cube, data=cube.data[rows, cols]), moved

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from hsface.cube import Cube
@@ -63,7 +64,14 @@ def binned(cube: Cube, max_bands: int) -> Cube:
     weights = members / members.sum(axis=1, keepdims=True)
     wavelengths = None if cube.wavelengths is None else weights @ cube.wavelengths
     bad_bands = np.flatnonzero(_mostly_bad(cube, weights))
-    return Cube.from_stack(mix_bands(cube.stack, weights), wavelengths, tuple(bad_bands.tolist()))
+    means = np.zeros((len(weights), *cube.data.shape[:2]), np.float32)
+    for band, own_bin in zip(cube.stack, bin_of_band, strict=True):
+        # OpenCV adds a sensor's usual 16 bits without converting them first, which takes half the time.
+        cv2.accumulate(
+            band if band.dtype == np.uint16 else band.astype(np.float32, copy=False), means[own_bin]
+        )
+    means *= weights.max(axis=1).astype(np.float32)[:, None, None]
+    return Cube.from_stack(means, wavelengths, tuple(bad_bands.tolist()))
 
 
 def _to_grey(cube: Cube) -> Cube:

@@ -51,10 +51,9 @@ def classify(grey_chip: np.ndarray, landmarks: np.ndarray, presence: float) -> L
     """From a chip with values from 0 to 1, the mesh's points in it, and the mesh's logit that it sees a face."""
     weights, planes = _weights(), view_of(grey_chip, landmarks)[..., None]
     for layer, stride in enumerate(STRIDES):
-        windows = sliding_window_view(np.pad(planes, ((1, 1), (1, 1), (0, 0))), (3, 3), axis=(0, 1))
-        planes = np.tensordot(
-            windows[::stride, ::stride].transpose(0, 1, 3, 4, 2), weights[f"kernels{layer}"], 3
-        )
+        padded = np.atleast_3d(cv2.copyMakeBorder(planes, 1, 1, 1, 1, cv2.BORDER_CONSTANT))
+        windows = sliding_window_view(padded, (3, 3), axis=(0, 1))[::stride, ::stride]
+        planes = np.tensordot(windows.transpose(0, 1, 3, 4, 2), weights[f"kernels{layer}"], 3)
         planes = np.maximum(planes + weights[f"biases{layer}"], 0)
     features = np.append(planes, presence_feature(np.array(presence, np.float32)))
     return Logits(*(weights["output"] @ features + weights["output_biases"]).tolist())

@@ -6,7 +6,7 @@ from hsface.cube import Cube
 from hsface.imaging.blend import GAMMA, blend, tone_map
 
 _CHANNELS_NM = np.array([[605], [545], [460]])
-_ENOUGH_VALUES, _ENOUGH_BANDS = 2**26, 8
+_ENOUGH_VALUES, _ENOUGH_BANDS = 2**25, 8
 
 
 def thinned(cube: Cube) -> Cube:

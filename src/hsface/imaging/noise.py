@@ -1,7 +1,7 @@
 """Noise that neighbouring pixels share, as they do after demosaicing, resampling or denoising."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 
 import cv2
 import numpy as np
@@ -30,7 +30,7 @@ def coarse_noise(bands: np.ndarray, bad_bands: Sequence[int] = ()) -> np.ndarray
     noise, good = np.zeros(len(bands)), np.setdiff1d(np.arange(len(bands)), bad_bands)
     if len(good) < _MIN_BANDS or bands[0].size < _MIN_PIXELS:
         return noise
-    details = _coarse_details(bands)[good].astype(float)
+    details = np.array([_coarse_details(bands[index]) for index in good], float)
     products = details @ details.T
     sizes = np.maximum(np.sqrt(products.diagonal()), np.finfo(np.float32).tiny)
     products /= np.outer(sizes, sizes)
@@ -44,22 +44,14 @@ def coarse_noise(bands: np.ndarray, bad_bands: Sequence[int] = ()) -> np.ndarray
     return noise
 
 
-def _coarse_details(bands: np.ndarray) -> np.ndarray:
-    """A difference of Gaussians of each band at half its size, as (bands, pixels)."""
-    rows, cols = bands.shape[1:]
-    fine, coarse = (_halving_blur(rows, scale) @ bands @ _halving_blur(cols, scale).T for scale in _SCALES)
-    return (fine - coarse).reshape(len(bands), -1)
-
-
-@lru_cache(maxsize=256)
-def _halving_blur(size: int, scale: float) -> np.ndarray:
-    """The matrix that halves a column of pixels and blurs it. One product then filters all the bands."""
-    halving = cv2.resize(np.eye(size, dtype=np.float32), (size, size // 2), interpolation=cv2.INTER_AREA)
-    return cv2.GaussianBlur(halving, (1, 0), 0, sigmaY=scale)
+def _coarse_details(image: np.ndarray) -> np.ndarray:
+    halved = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_AREA)
+    fine, coarse = (cv2.GaussianBlur(halved, (0, 0), scale) for scale in _SCALES)
+    return (fine - coarse).ravel()
 
 
 @cache
 def _gain_of_white_noise() -> float:
-    impulse = np.zeros((1, 64, 64), np.float32)
-    impulse[0, 32, 32] = 1
+    impulse = np.zeros((64, 64), np.float32)
+    impulse[32, 32] = 1
     return 2 * float(np.linalg.norm(_coarse_details(impulse)))

@@ -1,6 +1,7 @@
 """A method's settings, checked against the type annotations of its fields.
 
-pydantic could do this, but every command opens a method, and importing pydantic takes longer than identifying a face.
+Only numbers, truth values and choices are checked. Unlike pydantic, this passes any other value on untouched, since a
+user's method may hold anything under any annotation.
 """
 
 import math
