@@ -2,14 +2,14 @@
 
     python benchmarks/growth.py DATA NETWORK [PEOPLE]
 
-Each person has two simulated cubes, made from LFW's photographs in DATA. Writes 3 GB of scratch files.
+Most people have two simulated cubes, made from LFW's photographs in DATA. Writes 2 GB of scratch files.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,8 @@ from service import form, station
 
 import hsface
 from hsface.simulation.simulator import Simulator
+
+REPEATS = 9
 
 
 def command(*arguments):
@@ -28,15 +30,15 @@ def command(*arguments):
 
 def simulate(photographs, folder):
     for path in photographs:
-        cube = Simulator()(hsface.read(path), path.parent.name)
-        hsface.write(cube, folder / path.parent.name / f"{path.stem}.hdr")
+        with suppress(hsface.HsfaceError):  # some show several people
+            cube = Simulator()(hsface.read(path), path.parent.name)
+            hsface.write(cube, folder / path.parent.name / f"{path.stem}.hdr")
 
 
 def time_commands(cubes, gallery, network):
     options = "--face", "largest", "--embedder", network
     work = {
         "enroll": ("enroll", gallery, cubes, *options),
-        "enroll on one core": ("enroll", gallery.with_name("other"), cubes, *options, "--jobs", 1),
         "check of the cubes": ("check", cubes, *options[:2]),
         "check of the gallery": ("check", gallery),
         "evaluate": ("evaluate", cubes, *options, "--train", 1),
@@ -53,15 +55,19 @@ def time_routes(cubes, gallery):
         "names?search=a": None,
         "identify": form(*files),
         "verify": form(*files, name=name),
-        "enroll": form(*files, name=name),
     }
+    # The station would only look up a cube that it already has.
+    cube, new_cubes = hsface.read(header), []
+    for number in range(REPEATS + 1):
+        hsface.write(hsface.Cube(cube.data + number + 1, cube.wavelengths), new := cubes / f"{number}.npz")
+        new_cubes.append(form(new, name=name))
     with station(gallery, gallery.parent) as (connect, _), closing(connect()) as client:
 
         def ask(route):
-            status, reply = client.ask(route, requests[route])
+            status, reply = client.ask(route, new_cubes.pop() if route == "enroll" else requests[route])
             assert status == 200, reply
 
-        return {f"/api/{route}": seconds(partial(ask, route), 9) for route in requests}
+        return {f"/api/{route}": seconds(partial(ask, route), REPEATS) for route in (*requests, "enroll")}
 
 
 def main(data, network, n_people=30):

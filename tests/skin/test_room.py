@@ -13,7 +13,7 @@ from hsface.simulation.pictures import as_picture, halogen
 from hsface.simulation.simulator import Simulator
 from hsface.skin.calibration import calibrate_skin
 from hsface.skin.check import SkinCheck
-from hsface.skin.contrasts import area_odds
+from hsface.skin.contrasts import worst_area
 from hsface.skin.reference import Reference
 from hsface.skin.sample import AREAS, SkinSample
 from hsface.skin.spectra import Spectra
@@ -116,7 +116,7 @@ def test_gloss_and_shade_are_skin_at_every_lightness(shared):
         areas = Spectra(*np.full((2, len(AREAS), 31), np.nan))
         areas.values[:2], areas.variances[:2] = np.log([skin + 0.08, skin / 2]), 0.005**2
         sample = SkinSample(tuple(NM), np.log(skin), np.full(31, 1e-5), NM * np.nan, areas)
-        return min(area_odds(sample, Reference.of_reflectance(tuple(NM)))).log_ratio
+        return worst_area(sample, Reference.of_reflectance(tuple(NM)), 0).log_ratio
 
     darkest = [log_ratio(skin) for skin in cheeks[cheeks.mean(axis=1).argsort()[:60:2]]]
     assert min(darkest) > 2
@@ -177,3 +177,12 @@ def test_calibrating_on_a_labs_own_captures(gallery, people, cube, cli, tmp_path
     assert Gallery(path).identify(cube(people[7], 2)).status == "not_skin"
     cli("calibrate", path, "--reset")
     assert Gallery(path).identify(cube(people[7], 2)).name == people[7]
+
+
+def test_a_probe_scores_the_same_whichever_galleries_it_met_before(cube):
+    def score(bands, probe):
+        check = SkinCheck([acquire(cube("s6").take_bands(bands)).skin], ["s6"])
+        return worst_area(probe, check.reference_for(probe.camera), 0)
+
+    probe, some, every = acquire(cube("s6", 3)).skin, list(range(8, 24)), list(range(31))
+    assert score(every, probe) != score(some, probe) == score(some, acquire(cube("s6", 3)).skin)

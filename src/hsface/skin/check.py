@@ -76,9 +76,9 @@ class SkinCheck:
         thresholds = LENIENT
         if would_match and reference.can_check(sample):
             thresholds = for_a_match(reference.materials(sample.camera).wavelengths).raised(self.offset)
-        usual, in_other_light = self._trusted(nearest, reference.camera)
-        verdict = judge(reference, sample, thresholds, nearest, usual if would_match else ())
-        if verdict.status == "failed" and in_other_light:
+        usual = self._trusted(nearest, reference.camera)[0] if would_match else []
+        verdict = judge(reference, sample, thresholds, nearest, usual)
+        if verdict.status == "failed" and (in_other_light := self._trusted(nearest, reference.camera)[1]):
             retry = judge(Reference({nearest: in_other_light}), sample, thresholds, nearest, in_other_light)
             return retry if retry.status == "passed" else verdict
         return verdict

@@ -1,8 +1,9 @@
 """Evidence from within one capture. The lamp and the gains cancel in a difference between two parts of a face."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from operator import attrgetter
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -29,6 +30,10 @@ class AreaOdds(NamedTuple):
     other: str
     area: str
     compared_with: str
+
+
+# An evaluation checks each probe against many galleries. An entry goes when its sample does.
+_worst_areas: WeakKeyDictionary[SkinSample, dict[Hashable, AreaOdds | None]] = WeakKeyDictionary()
 
 
 def shading_ratio(
@@ -70,7 +75,16 @@ def surroundings_ratio(sample: SkinSample, reference: Reference) -> float:
     )
 
 
-def area_odds(sample: SkinSample, reference: Reference, doubt: float = 0) -> list[AreaOdds]:
+def worst_area(sample: SkinSample, reference: Reference, doubt: float) -> AreaOdds | None:
+    """The area that is least like skin. It depends on the reference's bands alone, so other galleries can reuse it."""
+    guesses = [(guess.log_prior, guess.materials) for guess in reference.guesses(sample.camera)]
+    known, key = _worst_areas.setdefault(sample, {}), (reference.camera, doubt, *guesses)
+    if key not in known:
+        known[key] = min(_area_odds(sample, reference, doubt), default=None)
+    return known[key]
+
+
+def _area_odds(sample: SkinSample, reference: Reference, doubt: float) -> list[AreaOdds]:
     """Compare each visible area with the first of them, which is the forehead if that shows.
 
     Around the eyes, the shading's log ratio counts too, after `doubt` has been subtracted from it.

@@ -8,7 +8,7 @@ import numpy as np
 
 from hsface.errors import Problem
 from hsface.skin.bands import MIN_BANDS, noise_covariance, usable_bands
-from hsface.skin.contrasts import area_odds, shading_ratio, with_shading
+from hsface.skin.contrasts import shading_ratio, with_shading, worst_area
 from hsface.skin.materials import materials_at
 from hsface.skin.reference import Reference, mean_skin
 from hsface.skin.room import changed_light
@@ -64,7 +64,7 @@ def judge(
         )
     shading = shading_ratio(sample, reference)
     face = with_shading(reference.likelihoods(sample, person, own), shading - thresholds.face_doubt)
-    area = min(area_odds(sample, reference, thresholds.eyes_doubt), default=None)
+    area = worst_area(sample, reference, thresholds.eyes_doubt)
     face_score = float(face.log_ratio) - thresholds.face
     area_score = area.log_ratio - thresholds.area if area else np.inf
     score = round(min(face_score, area_score, shading - thresholds.shading), 3)
