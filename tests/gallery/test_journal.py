@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 
 from hsface import Gallery
+from hsface.gallery.sidecars import seen_file
 from hsface.pipeline.workers import Workers
+from hsface.station.seen import Seen
 
 
 def read(log):
@@ -161,6 +163,12 @@ def test_changes_during_a_rebuild_reach_the_new_gallery(logged, samples, tmp_pat
     assert b"Ann" not in new.read_bytes() and portrait[-400:] not in new.read_bytes()
     Gallery(new).remove("Robert")
     assert "Bob" not in logged[1].read_text()
+
+
+def test_a_station_on_a_rebuilt_gallery_knows_the_old_captures(logged, cli, tmp_path):
+    Seen(seen_file(logged[0])).add([b"answered"])
+    cli("rebuild", logged[0], tmp_path / "new")
+    assert Seen(seen_file(tmp_path / "new")).has(frozenset([b"answered"]))
 
 
 def test_named_keys_follow_a_backup_and_a_rebuild_and_need_a_gallery(logged, cli, tmp_path):

@@ -104,6 +104,15 @@ def test_doubtful_folders_are_reported_and_the_option_settles_them(tmp_path, fol
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "is_in_doubt"), [("day1", True), ("retake", True), ("Captures", True), ("bo", False)]
+)
+def test_a_given_folder_names_its_person_unless_it_says_what_it_holds(tmp_path, name, is_in_doubt):
+    touch(tmp_path, f"al/{name}/x.hdr")
+    (capture,) = scan(tmp_path / "al" / name).captures
+    assert (capture.doubt and capture.doubt.figures["people"]) == ([name, "al"] if is_in_doubt else None)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only Unicode names")
 def test_a_folder_name_that_is_not_utf8(tmp_path, data, save_envi):
     for person in (os.fsdecode(b"Jos\xe9"), "bob"):

@@ -102,7 +102,7 @@ def align(cube: Cube, face: Face, *, register: bool = True, find_occlusions: boo
         cube, face = around_face(cube, face)
         cube = binned(cube, MAX_BANDS)
     register = register and not cube.is_photograph
-    chip = cut_chip(linear_bands(cube), face, register=register, bad_bands=cube.bad_bands)
+    chip = cut_chip(linear_bands(cube), face.landmarks, register=register, bad_bands=cube.bad_bands)
     labels = regions.label_image(chip.landmarks, chip.valid.shape)
     spectra = region_spectra(chip, labels, cube.bad_bands)
     logits, visible = classify(chip.grey, chip.landmarks, chip.presence), spectra.seen

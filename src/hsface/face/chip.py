@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +11,6 @@ from hsface.imaging import geometry
 from hsface.imaging.blend import GAMMA, BandStatistics, blend, tone_map
 from hsface.imaging.noise import coarse_noise, is_white
 from hsface.imaging.register import register_bands
-
-if TYPE_CHECKING:
-    from hsface.face.locate import Face
 
 SHAPE = (192, 160)
 EYE_DISTANCE = 44
@@ -76,10 +72,10 @@ def to_standard(landmarks: np.ndarray) -> np.ndarray:
 
 
 def cut_chip(
-    bands: np.ndarray, face: "Face", *, register: bool = True, bad_bands: Sequence[int] = ()
+    bands: np.ndarray, landmarks: np.ndarray, *, register: bool = True, bad_bands: Sequence[int] = ()
 ) -> Chip:
     """Cut the face out of a stack of shape (bands, rows, cols), and fit the mesh again on the result."""
-    to_capture = to_standard(face.landmarks)
+    to_capture = to_standard(landmarks)
     cut = np.empty((len(bands), *SHAPE), np.float32)
     for band, plane in zip(bands, cut, strict=True):
         geometry.sample(band, to_capture, SHAPE, out=plane)
@@ -91,8 +87,8 @@ def cut_chip(
         for band, motion, plane in zip(bands, motions, cut, strict=True):
             geometry.sample(band, to_capture @ motion, SHAPE, out=plane)
     # The capture's finest details show white noise, and the chip's coarse ones what neighbouring pixels share.
-    statistics = BandStatistics(bands[:, *geometry.bounds(face.landmarks[:, :2], bands.shape[1:])])
-    on_face = geometry.bounds(geometry.apply(np.linalg.inv(to_capture), face.landmarks[:, :2]), SHAPE)
+    statistics = BandStatistics(bands[:, *geometry.bounds(landmarks[:, :2], bands.shape[1:])])
+    on_face = geometry.bounds(geometry.apply(np.linalg.inv(to_capture), landmarks[:, :2]), SHAPE)
     scale = geometry.scale_of(to_capture)
     coarse = scale * coarse_noise(cut[:, *on_face], bad_bands)
     is_smoothed = not is_white(statistics.noise, coarse)
@@ -110,7 +106,7 @@ def cut_chip(
         statistics.clipped_share(),
         is_smoothed,
         geometry.in_frame(bands.shape[1:], to_capture, SHAPE),
-        *_fit_mesh(grey, face.landmarks),
+        *_fit_mesh(grey, landmarks),
     )
 
 

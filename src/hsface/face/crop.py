@@ -38,5 +38,6 @@ def sample_bands(
     views = [view] * cube.n_bands
     if follow and not cube.is_photograph:
         to_capture = to_standard(follow.landmarks)
-        views = list(to_capture @ cut_chip(cube.stack, follow).motions @ np.linalg.inv(to_capture) @ view)
+        motions = cut_chip(cube.stack, follow.landmarks).motions
+        views = list(to_capture @ motions @ np.linalg.inv(to_capture) @ view)
     return np.array([geometry.sample(band, own, shape) for band, own in zip(cube.stack, views, strict=True)])

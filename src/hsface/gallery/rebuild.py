@@ -16,7 +16,7 @@ from hsface.gallery import migration
 from hsface.gallery.enrolment import row_of
 from hsface.gallery.records import Recipe, Row, layout_of
 from hsface.gallery.setup import built_in_method, differing_setting, first_recipe, load_method
-from hsface.gallery.sidecars import copy_sidecar, keys_file, log_list_file
+from hsface.gallery.sidecars import copy_sidecar, keys_file, log_list_file, seen_file
 from hsface.gallery.store import Store
 from hsface.io import ReadOptions, scan
 from hsface.matching.comparison import Template
@@ -187,7 +187,7 @@ def rebuild(
             people = {row.id: row.person for row in contents.rows}
             _catch_up(new, people)
             new.path.rename(target)
-    for sidecar in (keys_file, log_list_file):
+    for sidecar in (keys_file, log_list_file, seen_file):
         copy_sidecar(sidecar(old.path), sidecar(target))
     return [replace(outcome, person=people[outcome.id]) for outcome in outcomes if outcome.id in people]
 

@@ -141,7 +141,7 @@ class BandNetwork(FaceNetwork):
     def _portraits(self, acquired: AcquiredFace) -> list[Portrait]:
         # Cut anew, since the cube may have been brought to the gallery's bands.
         cube = acquired.cube
-        bands = cut_chip(linear_bands(cube), acquired.face, register=not cube.is_photograph).bands
+        bands = cut_chip(linear_bands(cube), acquired.face.landmarks, register=not cube.is_photograph).bands
         groups = np.array_split(bands, min(self.groups, len(bands)))
         pictures = [render(blend(group)[None], None) for group in groups]
         return [replace(acquired.portrait, picture=np.round(255 * one).astype(np.uint8)) for one in pictures]

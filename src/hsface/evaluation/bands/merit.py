@@ -42,7 +42,7 @@ class BandFeatures(Method):
         cube, aligned = acquired.cube, acquired.aligned
         chip, labels, spectra = aligned.chip, aligned.labels, aligned.spectra
         if cube.n_bands > MAX_BANDS:  # the aligned face has averaged its neighbouring bands
-            chip = cut_chip(cube.stack, acquired.face)
+            chip = cut_chip(cube.stack, acquired.face.landmarks)
             labels = regions.label_image(chip.landmarks, chip.valid.shape)
             spectra = region_spectra(chip, labels, cube.bad_bands)
         if (skin := sample_skin(chip, labels, spectra, aligned.visible, None)) is None:

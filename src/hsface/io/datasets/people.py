@@ -26,11 +26,12 @@ _DATE_NAME = re.compile(
     rf"({_YEAR}[._ -]{_MONTH}([._ -]{_DAY})?|{_DAY}[._ -]{_DAY}[._ -]{_YEAR}"
     rf"|{_YEAR}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01]))([ _T-]\d[\d.:_hms-]*)?"
 )
-# Folders that say what they hold, or which part of a dataset they are.
 _CONTENT_NAME = re.compile(
-    r"(burst|frame|clip|video|capture|shot|seq(uence)?|scan|cube|band|image|photo|retake|raw|reflectance)s?[ _#-]*\d*"
-    r"|train(ing)?|test(ing)?|val(id(ation)?)?|gallery|enrol+|probes?|strangers?",
+    r"(burst|frame|clip|video|capture|shot|seq(uence)?|scan|cube|band|image|photo|retake|raw|reflectance)s?[ _#-]*\d*",
     re.IGNORECASE,
+)
+_PART_NAME = re.compile(
+    r"train(ing)?|test(ing)?|val(id(ation)?)?|gallery|enrol+|probes?|strangers?", re.IGNORECASE
 )
 
 
@@ -95,8 +96,10 @@ def _label_in_root(root: Path, path: Path, first: Path, options: ReadOptions, *,
     capture = _capture_of(person, path)
     if has_people:
         return _in_doubt(capture, "it lies beside the people's folders, and in none of them", path, [])
-    if _is_session(person):
-        cause = f"it is unclear whether {person.name!r} is a person, or a visit of {person.parent.name!r}"
+    if _is_session(person) or _CONTENT_NAME.fullmatch(person.name):
+        cause = (
+            f"it is unclear whether {person.name!r} is a person, or holds captures of {person.parent.name!r}"
+        )
         return _in_doubt(capture, cause, person, [person.name, person.parent.name])
     return capture
 
@@ -120,7 +123,9 @@ def _may_name_a_person(capture: Path, options: ReadOptions) -> bool:
 
 
 def _names_nobody(folder: Path) -> bool:
-    return bool(_CONTENT_NAME.fullmatch(folder.name)) or _is_session(folder)
+    return bool(_CONTENT_NAME.fullmatch(folder.name) or _PART_NAME.fullmatch(folder.name)) or _is_session(
+        folder
+    )
 
 
 def _is_session(folder: Path) -> bool:

@@ -1,4 +1,4 @@
-"""The files in format2/ and format3/ were made from drawings by hsface 0.2.0 and 0.3.0, and are never made again."""
+"""The files in format2/ to format4/ were made from drawings by hsface 0.2.0 to 0.4.0, and are never made again."""
 
 import json
 import shutil
@@ -16,7 +16,7 @@ from hsface.gallery.store import Store
 from hsface.simulation.drawing import sketches
 from hsface.skin.model import skin_reflectance
 
-FILES = sorted(Path(__file__).parent.glob("format[23]/*.sqlite"))
+FILES = sorted(Path(__file__).parent.glob("format[234]/*.sqlite"))
 FORMAT_3 = Path(__file__).with_name("format3")
 DRAWINGS = (2, 10)
 
@@ -73,6 +73,12 @@ def test_an_old_calibration_holds_only_where_it_was_stricter(offset, fmr, tmp_pa
         )
         Gallery(calibrated).rename("drawing 2", "drawing 2", merge=True)
     assert ("has lapsed" in caplog.text) == (offset < 0)
+
+
+def test_the_calibrations_of_format_4_are_kept():
+    stored = Gallery(FORMAT_3.with_name("format4") / "fusion-calibrated.sqlite").description
+    assert (stored["calibration"]["fmr"], stored["calibration"]["captures"]) == (0.1, 13)
+    assert stored["skin_calibration"]["camera_skin"]["people"] > 0
 
 
 def test_a_gallery_of_0_2_0_keeps_the_input_that_made_its_embeddings(onnx_file, tmp_path):
