@@ -15,7 +15,7 @@ from hsface.matching.comparison import Matcher, Template, select
 from hsface.methods.base import Method
 from hsface.threads import one_thread
 
-_BATCH = 32  # new captures that get a matcher of their own
+_BATCH = 32  # the matcher of the added captures is fitted again after so many
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,16 @@ class DuplicateSearch:
         self._known = method.known_impostors()
         measured = contents.impostors.scores if contents.impostors else None
         self._threshold = Rule([one for one in (self._known, measured) if one], SAME_FACE_RATE).threshold
-        # Each score depends on one pair only, so several matchers act as one, and only the newest is fitted again.
-        self._matchers = [self._fit(self._rows)] if self._rows and self._known else []
-        self._n_fitted = len(self._rows)
+        # Each score depends on one pair only, so several matchers act as one. There is one for the gallery as it was,
+        # one for the added captures, and one for the newest of those, which is fitted for each search.
+        self._before = [self._fit(self._rows)] if self._rows and self._known else []
+        self._matchers = self._before
+        self._n_before = self._n_fitted = len(self._rows)
 
     def add(self, row: Row) -> None:
         self._rows.append(row)
         if self._known and len(self._rows) - self._n_fitted == _BATCH:
-            self._matchers.append(self._fit(self._rows[self._n_fitted :]))
+            self._matchers = [*self._before, self._fit(self._rows[self._n_before :])]
             self._n_fitted = len(self._rows)
 
     def examine(self, probe: Template, person: str, capture_id: int) -> Finding | None:

@@ -86,7 +86,7 @@ class SkinCheck:
     def prepare(self) -> None:
         """Fit now what the first probe would have to wait for."""
         for reference in filter(None, self._references.values()):
-            reference.guesses(reference.camera)
+            for_a_match(reference.materials(reference.camera).wavelengths)
 
     def reference_for(self, camera: Camera) -> Reference | None:
         """That camera's own reference, or else the one that shares the most bands with it."""
