@@ -163,7 +163,7 @@ def _blindness(pause: Pause, failure: Problem | None) -> Problem:
     if failure:
         return Problem(f"{failure.cause}. It is blind, and keeps trying", "blind")
     if pause.is_repeat:
-        return Problem("its picture is frozen, so it is blind", "frozen")
+        return Problem("its image is frozen, so it is blind", "frozen")
     return Problem("no frames come, so it is blind. It keeps trying", "blind")
 
 

@@ -6,9 +6,9 @@ from hsface.report.findings import Findings, Record, Table, percent, with_interv
 _ERRORS = {
     "fnir": "Enrolled people missed (FNIR)",
     "fpir": "Strangers matched (FPIR)",
-    "iapar": "Pictures matched (IAPAR)",
+    "iapar": "Attacks matched (IAPAR)",
 }
-_PEOPLE = {"fnir": "enrolled people", "fpir": "strangers", "iapar": "people shown in pictures"}
+_PEOPLE = {"fnir": "enrolled people", "fpir": "strangers", "iapar": "people shown in attacks"}
 
 
 def acceptance_findings(record: Record) -> Findings:
@@ -29,7 +29,7 @@ def acceptance_findings(record: Record) -> Findings:
     )
     note = (
         f"{percent(record['failure_to_acquire'])} % of the live captures gave no score. "
-        "Such a probe counts as missed, and such a stranger or picture is left out."
+        "Such a probe counts as missed, and such a stranger or attack is left out."
     )
     tables = attacks_table([{**record, "label": record["method"]}]), Table.of("acceptance", title, rows, note)
     verdict = record["verdict"]

@@ -81,7 +81,7 @@ def selection_findings(experiment: Experiment) -> Findings:
     ]
     if kinds := list(sets["selected"]["apcer"]):
         title = (
-            f"Pictures passed (APCER), and live faces refused (BPCER) or unchecked (BPNRR), on {people}, %"
+            f"Attacks passed (APCER), and live faces refused (BPCER) or unchecked (BPNRR), on {people}, %"
         )
         cells = [
             [
@@ -92,7 +92,7 @@ def selection_findings(experiment: Experiment) -> Findings:
             ]
             for name, row in sets.items()
         ]
-        unused = f"The skin check was off, or had under {MIN_BANDS} bands: pictures had no say."
+        unused = f"The skin check was off, or had under {MIN_BANDS} bands: attacks played no part."
         note = "" if record["chosen_by_attacks"] else unused
         tables.append(Table("band-sets-attacks", title, ["Bands", *kinds, "BPCER", "BPNRR"], cells, note))
     values = {
@@ -117,7 +117,7 @@ def _selected(record: Record) -> Table:
         }
         for own in record["sets"][:2]
     ]
-    goal = "separation and pictures refused" if record["chosen_by_attacks"] else "separation"
+    goal = "separation and attacks refused" if record["chosen_by_attacks"] else "separation"
     width = f", {record['width']:g} nm wide," if record["width"] else ","
     title = f"{len(record['selected'])} band(s){width} chosen for {goal} on {len(record['chosen_on'])} people"
     return Table.of("selected", title, rows)
@@ -134,5 +134,5 @@ def _verdict(evenly_spread: Record) -> str:
 
 def _skin_note(record: Record) -> str:
     if len(record["selected"]) < MIN_BANDS:
-        return f" With under {MIN_BANDS} bands skin cannot be checked, so a picture can match."
+        return f" With under {MIN_BANDS} bands skin cannot be checked, so a print can match."
     return f" For the skin check, {WEAK_BANDS}." if record["weak_for_skin"] else ""

@@ -155,7 +155,7 @@ def attacks_table(records: list[Record]) -> Table | None:
         {
             "Method": r["label"],
             "Kind": kind,
-            "Pictures": str(count),
+            "Attacks": str(count),
             "Not acquired": str(r["attacks_not_acquired"][kind]),
             "APCER": rate_cell(r, "apcer", kind) if r["skin_check"] else "no skin check",
             "IAPAR": rate_cell(r, "attack_match_rate", kind) or "no threshold",
@@ -166,10 +166,10 @@ def attacks_table(records: list[Record]) -> Table | None:
         for kind, count in r["attacks"].items()
     ]
     note = (
-        "APCER: pictures that pass as skin. IAPAR, which in identification is also called IAPIR: pictures that end "
-        "as a match. BPCER: live faces taken for pictures. BPNRR: live faces whose skin could not be checked."
+        "APCER: attacks that pass as skin. IAPAR, which in identification is also called IAPIR: attacks that end "
+        "as a match. BPCER: live faces taken for attacks. BPNRR: live faces whose skin could not be checked."
     )
-    return Table.of("attacks", "Pictures, %, with 95 % intervals", rows, note) if rows else None
+    return Table.of("attacks", "Attacks, %, with 95 % intervals", rows, note) if rows else None
 
 
 def _differences(tested: list[Difference]) -> Table | None:

@@ -60,6 +60,6 @@ def attack_curves(results: dict[str, Result]) -> list[Drawing]:
         live = result.probes + result.strangers
         curves = {kind: attack_curve(live, own) for kind, own in result.attacks.items()}
         if series := {kind: (100 * rates[0], 100 * rates[1]) for kind, rates in curves.items() if rates}:
-            axes = ("Pictures passed (APCER), %", "Live faces refused (BPCER), %")
+            axes = ("Attacks passed (APCER), %", "Live faces refused (BPCER), %")
             return [Chart("attacks", f"Skin check with {label}", *axes, series, "errors")]
     return []

@@ -81,7 +81,7 @@ def _notes(face: str, n_probes: int) -> list[str]:
         )
     if face in ("only", "cropped"):
         notes.append(
-            "As in the paper, the pictures are uncropped. hsface evaluate finds and crops each face first, so its "
+            "As in the paper, the images are uncropped. hsface evaluate finds and crops each face first, so its "
             "rate on the same split can be much higher."
         )
     return notes
