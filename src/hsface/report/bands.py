@@ -80,9 +80,7 @@ def selection_findings(experiment: Experiment) -> Findings:
         Table.of("band-sets", f"{label} on {people}, with 95 % intervals", rows, note),
     ]
     if kinds := list(sets["selected"]["apcer"]):
-        title = (
-            f"Attacks passed (APCER), and live faces refused (BPCER) or unchecked (BPNRR), on {people}, %"
-        )
+        title = f"Attacks passed (APCER), and live faces refused (BPCER) or unchecked (BPNRR), on {people}, %"
         cells = [
             [
                 name,

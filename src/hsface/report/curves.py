@@ -19,9 +19,14 @@ def recognition_curves(results: dict[str, Result]) -> list[Drawing]:
             enrol, acquire = result.summary["failure_to_enrol"], result.summary["failure_to_acquire"]
             legend = f"{label}: FTE {percent(enrol)}, FTA {percent(acquire)} %" if enrol or acquire else label
             fmr, fnmr = result.pairs.error_rates
-            roc[legend], det[legend] = (100 * fmr, 100 - 100 * fnmr), (100 * fmr, 100 * fnmr)
+            roc[legend] = 100 * fmr, 100 - 100 * fnmr
+            # A DET plot has no place for a rate of zero.
+            det[f"{legend} (no errors to draw)" if result.summary["eer"] == 0 else legend] = (
+                100 * fmr,
+                100 * fnmr,
+            )
     return [
-        Chart("cmc", "Cumulative match", "Rank", "Identified, %", cmc),
+        Chart("cmc", "Cumulative match", "Rank", "Identified, %", cmc, "cmc"),
         Chart("roc", "ROC", "False match rate (FMR), %", "1 - FNMR, %", roc, "roc"),
         Chart("det", "DET", "False match rate (FMR), %", "False non-match rate (FNMR), %", det, "det"),
     ]

@@ -36,7 +36,7 @@ class Chart:
     x_label: str
     y_label: str
     series: Mapping[str, tuple[Sequence[Any] | np.ndarray, Sequence[float] | np.ndarray]]
-    kind: Literal["lines", "roc", "det", "errors", "histogram", "bars"] = "lines"
+    kind: Literal["lines", "cmc", "roc", "det", "errors", "histogram", "bars"] = "lines"
 
 
 @dataclass(frozen=True, eq=False)

@@ -118,6 +118,9 @@ def _lines(axes: Axes, chart: Chart) -> list[Any]:
         axes.set(xlim=(-0.15, 110), ylim=(-0.15, 110))
     else:
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    if chart.kind == "cmc":  # a flat curve at 100 % would otherwise lie in the middle
+        bottom = axes.get_ylim()[0]
+        axes.set_ylim(bottom, 100 + 0.04 * (100 - bottom))
     axes.grid(alpha=0.3)
     return lines
 
