@@ -45,7 +45,8 @@ def test_files_of_one_name_are_all_answered(station, captures):
 
 def test_a_file_that_is_left_out_is_reported(station, captures):
     answers = station.send("identify", captures / "ada.npz", ("lone.raw", bytes(99))).json()
-    assert [one["error"] for one in answers] == [None, "lone.raw: skipped: it has no ENVI header"]
+    skipped = "lone.raw: skipped: it has no ENVI header: tried lone.raw.hdr, lone.hdr"
+    assert [one["error"] for one in answers] == [None, skipped]
 
 
 def test_any_of_several_faces_can_be_picked(station, captures):
