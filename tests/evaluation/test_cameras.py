@@ -62,6 +62,7 @@ def test_exported_faces_are_registered_and_aligned(cube, tmp_path, cli):
         agreement(*(one["cube"][20:80, 20:76, b] for b in (12, 28))) for one in (face, still)
     )
     assert of_moving > 0.97 * of_still > 0.65
+    assert of_moving > 0.7
     eyes = face["landmarks"][[[33, 133], [362, 263]]].mean(axis=1) * 112 / 96
     np.testing.assert_allclose(eyes, [[38.3, 51.7], [73.5, 51.5]], atol=3)  # ArcFace's template
     assert (face["visible"][80, 48], masked["visible"][80, 48], masked["visible"][30, 48]) == (
