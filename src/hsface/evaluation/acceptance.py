@@ -70,13 +70,14 @@ def run_acceptance_test(
     ]
     for kind, own in run.attacks.items():
         checks.append(_check("iapar", kind, compared(own), lambda one: one.is_match, fpir))
+    method, description = fitted.setup.method, gallery.description
     return {
         "gallery": str(gallery.path),
-        "method": gallery.method.name,
-        "network": network_of(gallery.method),
+        "method": method.name,
+        "network": network_of(method),
         "people": len(gallery.people),
-        "calibration": gallery.description["calibration"],
-        "skin_calibration": gallery.description["skin_calibration"],
+        "calibration": description["calibration"],
+        "skin_calibration": description["skin_calibration"],
         "fmr": fmr,
         **live_figures(run.probes, run.strangers),
         **attack_figures(run),

@@ -26,9 +26,8 @@ def arrange(stored: Stored, options: ReadOptions, likely_n_bands: int | None) ->
                 "uncompressed, or as PNG or TIFF frames",
                 "lossy_mosaic",
             )
-        if (
-            options.wavelengths is None and n_bands == 1
-        ):  # a header's one wavelength is that of the whole frame
+        # A header's one wavelength is that of the whole frame.
+        if options.wavelengths is None and n_bands == 1:
             wavelengths = None
     is_photograph = wavelengths is None and not options.mosaic
     data = (to_photograph_gamma if is_photograph else to_linear)(data, stored.gamma)

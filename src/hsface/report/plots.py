@@ -201,9 +201,8 @@ def _legend(axes: Axes, shown: list[Any], names: list[str]) -> None:
         legend = axes.figure.legend(
             shown, ["-"] * len(names), loc="outside lower center", ncols=_legend_columns(names), **style
         )
-        for text, label in zip(
-            legend.get_texts(), labels, strict=True
-        ):  # `legend` would drop a name like "_mine"
+        # `legend` would drop a name like "_mine".
+        for text, label in zip(legend.get_texts(), labels, strict=True):
             text.set_text(label)
 
 

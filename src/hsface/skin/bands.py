@@ -59,3 +59,8 @@ def noise_covariance(variances: np.ndarray) -> np.ndarray:
     lift = _LIFT * np.sqrt(np.where(is_dead, 0, variances))
     together = np.outer(lift, lift) * smooth_covariance(np.linspace(0, 1, len(lift)), 0.3)
     return together + np.diag(np.where(is_dead, 1, _INDEPENDENT_SHARE) * variances)
+
+
+def area_noise_covariance(variances: np.ndarray) -> np.ndarray:
+    """Few pixels make an area, so the noise of each band alone counts in full."""
+    return noise_covariance(variances) + np.diag(np.minimum(variances, 1))

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hsface.skin.bands import noise_covariance, usable_bands
+from hsface.skin.bands import area_noise_covariance, usable_bands
 from hsface.skin.materials import Materials
 from hsface.skin.mixture import Likelihoods, Mixture, bounded
 from hsface.skin.reference import Reference
@@ -131,8 +131,7 @@ def _likelihoods(
     """Summed over the ways that light may fall. The reference says only which bands to use, and where they lie."""
     to_usable = usable_bands(sample.camera, reference.camera).from_first
     contrasts, variances = contrasts @ to_usable.T, to_usable @ variances
-    # Few pixels make an area, so the noise of each band alone counts in full.
-    noise = noise_covariance(variances) + np.diag(np.minimum(variances, 1))
+    noise = area_noise_covariance(variances)
     terms = []
     for log_prior, materials, error in reference.guesses(sample.camera):
         mixture, (weights, lights) = mixture_of(materials), uneven_light(materials.wavelengths)

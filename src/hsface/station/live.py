@@ -12,9 +12,9 @@ from hsface.decision.answer import now
 from hsface.errors import HsfaceError
 from hsface.gallery.journal import Journal
 from hsface.gallery.visits import Visit
+from hsface.imaging.encoding import data_uri
 from hsface.station.replies import Record, limited, valid_text, with_text
 from hsface.station.sources import CameraSource, VisitSource
-from hsface.station.views import as_data_uri
 from hsface.station.webhook import Webhook
 
 _log = logging.getLogger(__name__)
@@ -121,7 +121,7 @@ class Live:
         answer = asdict(visit.answer) | {"late": visit.answer.late or self._stop.is_set()}
         if self._webhook and not answer["late"]:
             self._webhook.post(answer)
-        picture = visit.portrait and as_data_uri(visit.portrait)
+        picture = visit.portrait and data_uri(visit.portrait, "jpeg")
         shown = with_text(valid_text, answer) | {"number": visit.number, "picture": picture}
         with self._lock:
             self._answered.append(_Answered(time.monotonic(), shown))

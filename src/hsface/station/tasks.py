@@ -95,9 +95,8 @@ def _with_view(
     fitted = gallery.fitted()
     view["is_photograph_among_cubes"] = view.get("bands") == [] and fitted.recogniser.requires_skin
     view["portraits"] = []
-    for (
-        candidate
-    ) in answer.candidates:  # each is shown by the capture that the answer names, or by their newest
+    # Each candidate is shown by the capture that the answer names, or by their newest.
+    for candidate in answer.candidates:
         own = [row.id for row in fitted.contents.by_person.get(candidate.name, ())]
         view["portraits"].append(answer.capture if answer.capture in own else max(own, default=None))
     return asdict(answer) | {"view": view}

@@ -1,6 +1,5 @@
 """Images and spectra of one capture, which the page shows beside an answer."""
 
-import base64
 import math
 from collections.abc import Mapping
 from itertools import islice
@@ -20,6 +19,7 @@ from hsface.face.locate import Face, find_faces, from_left
 from hsface.gallery import Gallery
 from hsface.imaging.blend import tone_map
 from hsface.imaging.colour import linear_bands, picture_of, render
+from hsface.imaging.encoding import data_uri, encode
 from hsface.pipeline.loaded import LoadedCapture
 from hsface.station.skin_chart import skin_chart
 from hsface.threads import one_thread
@@ -64,24 +64,11 @@ def _is_blank(frame: np.ndarray) -> bool:
 
 
 def frame_as_jpeg(cube: Cube) -> bytes:
-    return _jpeg(render(linear_bands(repair(cube)), cube.wavelengths), _FRAME_SIDE)
+    return encode(render(linear_bands(repair(cube)), cube.wavelengths), _FRAME_SIDE, "jpeg")
 
 
 def jpeg_data_uri(image: np.ndarray, longest: int) -> str:
-    return as_data_uri(_jpeg(image, longest))
-
-
-def as_data_uri(jpeg: bytes) -> str:
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
-
-
-def _jpeg(image: np.ndarray, longest: int) -> bytes:
-    """A grey or RGB image with values from 0 to 1, shrunk if a side is longer than `longest`."""
-    pixels = np.round(255 * np.clip(np.atleast_3d(image)[..., ::-1], 0, 1)).astype(np.uint8)
-    if (scale := longest / max(pixels.shape[:2])) < 1:
-        size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
+    return data_uri(encode(image, longest, "jpeg"), "jpeg")
 
 
 def _slides(cube: Cube) -> list[dict[str, Any]]:

@@ -123,9 +123,8 @@ def _may_name_a_person(capture: Path, options: ReadOptions) -> bool:
 
 
 def _names_nobody(folder: Path) -> bool:
-    return bool(_CONTENT_NAME.fullmatch(folder.name) or _PART_NAME.fullmatch(folder.name)) or _is_session(
-        folder
-    )
+    says_what_it_holds = _CONTENT_NAME.fullmatch(folder.name) or _PART_NAME.fullmatch(folder.name)
+    return bool(says_what_it_holds) or _is_session(folder)
 
 
 def _is_session(folder: Path) -> bool:
