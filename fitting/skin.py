@@ -28,7 +28,14 @@ VIOLET = np.exp(-(GRID_NM - 400) / 12)
 AREA_ERROR = 0.008**2 * smooth_covariance(GRID_NM, 15) + 0.1**2 * np.outer(VIOLET, VIOLET)
 INK_ERROR = 0.03**2 * smooth_covariance(GRID_NM, 16)  # how far real inks depart from the modelled ones
 SKIN_ERROR = 0.006**2 * smooth_covariance(GRID_NM, 20) + 0.05**2 * np.outer(VIOLET, VIOLET)
+DYE_ERROR = 0.2**2 * smooth_covariance(GRID_NM, 35)  # of a backdrop
+# In the one real black backdrop that we have, the camera's offset shows as ripples and in each band.
+OFFSET_ERROR, OFFSET_BAND_ERROR = 0.05**2 * smooth_covariance(GRID_NM, 12), 0.02
 ONE_PRINTER = 0.02  # the measured printer's weight against all the modelled ones
+MIN_DEPTH = 0.2  # in log radiance: a shallower shadow has no shape to speak of
+# The modelled printers have four inks and a plain profile. A better one departs from what it shows by this share of
+# their error. Without it, a real printer looks like skin on the few bands where the modelled ones are far off.
+GOOD_PRINTER = 0.45
 OTHER_SIZES = (0.1, 0.25, 0.7)
 
 
@@ -134,13 +141,44 @@ def with_gloss(draw, weight, skin):
     ]
 
 
+def shadings(draw, skin, leave_out):
+    """Dark parts less light ones, for each unit of depth."""
+
+    def per_depth(kind, weight, contrasts, error):
+        depths = -np.median(contrasts[:, : len(VISIBLE_NM)], axis=1, keepdims=True)
+        shapes = (contrasts / depths)[depths[:, 0] > MIN_DEPTH]
+        return unrelated(kind, weight, shapes, error)[0]._replace(band_error=0)
+
+    dark = draw.shaded(skin)
+    made_up = draw.made_up(draw.changed(dark, 2), most=0.65)
+    components = []
+    for weight, shown, error in ((0.8, dark, 0), (0.2, made_up, AREA_ERROR)):
+        live, printed = shown - skin, draw.shading_of(draw.modelled_prints, skin, shown)
+        components.append(per_depth("skin", weight, live, error))
+        for departure in (1, GOOD_PRINTER):
+            contrasts, of_ink = live + departure * (printed - live), departure**2 * INK_ERROR / 2
+            components.append(per_depth("print", weight / 2, contrasts, error + of_ink))
+    if not leave_out:
+        inkjet = draw.shading_of(draw.inkjet_prints, skin, dark)
+        components.append(per_depth("print", ONE_PRINTER, inkjet, INK_ERROR / 2))
+    return components
+
+
 def against_surroundings(draw, skin):
-    """A face less what lies around it: a live one, a screen that shows both, and a screen that is held up."""
+    """A face less what lies around it: a live one, and a screen or a grey print that shows both or is held up.
+
+    The weights of each kind sum to one.
+    """
     around = draw.surroundings(skin)
-    components = clustered("skin", 0.8, skin - around, AREA_ERROR / 2)
-    # A backdrop may be dyed, or so dark that the camera's offset shows in each band.
-    unusual = clustered("skin", 0.2, skin - around, AREA_ERROR + 0.2**2 * smooth_covariance(GRID_NM, 35))
-    components += [one._replace(band_error=0.02) for one in unusual]
+    components = clustered("skin", 0.58, skin - around, AREA_ERROR / 2)
+    unusual = clustered("skin", 0.2, skin - draw.black_surroundings(skin), OFFSET_ERROR)
+    unusual += clustered("skin", 0.2, skin - around, AREA_ERROR + DYE_ERROR)
+    components += [one._replace(band_error=OFFSET_BAND_ERROR) for one in unusual]
+    # All of it may be skin too, as a hand is, or be lit by the face's own flare.
+    components += unrelated("skin", 0.02, skin - draw.changed(skin, 0.5), AREA_ERROR)
+    for error in (AREA_ERROR, AREA_ERROR + INK_ERROR):  # of toner and of ink
+        components += unrelated("grey print", 0.35, draw.tint(0.04, skin), error)
+    components += unrelated("grey print", 0.3, draw.toner_prints(skin) - around, AREA_ERROR + DYE_ERROR)
     components += clustered("screen", 0.7, draw.on_one_screen(skin, around), AREA_ERROR / 2)
     return components + unrelated("screen", 0.3, draw.screens(draw.colours_of(skin)) - around, 9 * INK_ERROR)
 
@@ -155,9 +193,11 @@ def fit(folder, *, leave_out=False):
     arrays, types = skin_types(levelled(draw.captured(skin)), is_measured)
 
     colours, greys = draw.colours_of(skin), draw.colours_of(skin, grey=True)
+    printed = draw.modelled_prints(colours)
     # Each with its weight, the covariance of what its spectra leave out, and whether it has the person's colour.
     pictures = [
-        ("print", 0.3, draw.modelled_prints(colours), INK_ERROR, True),
+        ("print", 0.2, printed, INK_ERROR, True),
+        ("print", 0.15, skin + GOOD_PRINTER * (printed - skin), GOOD_PRINTER**2 * INK_ERROR, True),
         ("print", 0.1, draw.faithful_prints(skin), INK_ERROR, True),
         ("grey print", 0.15, draw.modelled_prints(greys), INK_ERROR, False),
         ("grey print", 0.1, draw.toner_prints(skin), SKIN_ERROR, False),
@@ -185,6 +225,7 @@ def fit(folder, *, leave_out=False):
         else:
             seen += unrelated(kind, weight, spectra, error)
     seen += clustered("screen", 0.15, draw.captured(draw.screens(colours)), INK_ERROR)
+    seen += unrelated("screen", 0.05, draw.captured(draw.colour_filters(colours)), INK_ERROR)
     seen += unrelated("other", 0.05, draw.captured(draw.substrates), INK_ERROR)
     nearest, *further = other_materials(0.1, arrays["type_means"][-1])
     # What comes as near to skin as that is mostly an unknown ink, which its shading can then tell.
@@ -204,19 +245,10 @@ def fit(folder, *, leave_out=False):
     contrasts = [one._replace(band_error=AREA_BAND_ERROR) for one in contrasts]
     contrasts += other_materials(0.1, 0 * GRID_NM)
 
-    dark = draw.shaded(measured)
-    shading = unrelated("skin", 0.8, dark - measured, AREA_ERROR / 2)
-    shading += unrelated("skin", 0.2, draw.made_up(draw.changed(dark, 2), most=0.65) - measured, AREA_ERROR)
-    for weight, prints in [(1, draw.modelled_prints)] + [(ONE_PRINTER, draw.inkjet_prints)] * (not leave_out):
-        shading += unrelated(
-            "print", weight, draw.shading_of(prints, measured, dark), AREA_ERROR + INK_ERROR / 4
-        )
-    shading = [one._replace(band_error=AREA_BAND_ERROR / 2) for one in shading]
-    # Prints and screens are each weighed against skin on their own.
-    shading += clustered("screen", 1, draw.on_one_screen(dark, measured), AREA_ERROR / 2)
-    arrays |= as_arrays(shading, "shading", ["skin", "screen"])
+    arrays |= as_arrays(shadings(draw, measured, leave_out), "shading", ["skin"])
+    arrays |= {"part_error": AREA_ERROR / 2, "part_band_error": AREA_BAND_ERROR / 2}
     contrasts += with_gloss(draw, 0.15, measured)
-    arrays |= as_arrays(against_surroundings(draw, measured), "surroundings", ["skin"])
+    arrays |= as_arrays(against_surroundings(draw, measured), "surroundings", ["skin", "screen"])
     return arrays | as_arrays(seen, "seen", ["skin"]) | as_arrays(contrasts, "contrast", ["skin", "hair"])
 
 

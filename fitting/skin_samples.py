@@ -93,6 +93,12 @@ class Sampler:
         parts = np.exp([wall, cloth, self.under_hair(skin), skin])
         return np.log(np.einsum("np,pnb->nb", self.rng.dirichlet((1, 0.2, 0.5, 0.3), len(skin)), parts))
 
+    def black_surroundings(self, skin):
+        """Black cloth, whose dye clears in the far red, under the offset that a camera has where it is least keen."""
+        dye = self.uniform(0, 1.5, skin) * (1 - self.edge(self.uniform(670, 740, skin), 15))
+        offset = self.uniform(0, 4, skin) * np.exp(-(GRID_NM - 400) / self.uniform(10, 40, skin))
+        return self.uniform(-4.5, -3, skin) + self.tint(0.15, skin) + np.log(np.exp(dye) + offset)
+
     def made_up(self, skin, most):
         """Up to a share `most` lies under iron oxides in white, or under a tint. Spectacles may cut the violet."""
         yellow = self.uniform(0.1, 0.9, skin) * self.edge(self.uniform(470, 520, skin), 25)
@@ -162,6 +168,14 @@ class Sampler:
             primaries *= self.rng.choice(tube(GRID_NM, self.rng), (len(colours), 1)) + 1e-4
         light = emitted(primaries, colours) * (GRID_NM / 550) ** -self.uniform(0, 2, colours)
         return np.log(light + np.exp(colours[:, 1:2]) * 10 ** self.uniform(-2, -0.5, colours))
+
+    def colour_filters(self, colours):
+        """What an LCD passes of its backlight, which may be of the same kind as the lamp."""
+        red = 1 - self.edge(self.uniform(580, 600, colours), self.uniform(3, 8, colours))
+        green, blue = self.bump((525, 545), (25, 42), colours), self.bump((445, 465), (22, 38), colours)
+        return np.log(
+            emitted(np.stack([red, green, blue], axis=1) + self.uniform(0, 0.03, colours)[..., None], colours)
+        )
 
     def on_one_screen(self, first, second):
         """The first less the second, where one screen shows both. Its glass may reflect next to nothing."""

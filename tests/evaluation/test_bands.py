@@ -18,7 +18,7 @@ PLANTED = [9, 17, 27]
 def test_planted_bands_are_found_and_lead_on_other_people(cube, tmp_path, cli, rng):
     """Everybody has one face and one skin, and differs only in three bands."""
     face = cube("s5", 1)
-    for person in range(12):
+    for person in range(20):
         gains = np.ones(31)
         gains[PLANTED] = np.exp(rng.normal(0, 0.08, 3))
         for number in (1, 2):
@@ -36,7 +36,7 @@ def test_planted_bands_are_found_and_lead_on_other_people(cube, tmp_path, cli, r
         len(record["chosen_on"])
         == len(record["measured_on"])
         == len({*record["chosen_on"]} - {*record["measured_on"]})
-        == 6
+        == 10
     )
     selected, even, drawn, _ = record["sets"]
     assert selected["separation_interval"][0] < selected["separation"] < selected["separation_interval"][1]

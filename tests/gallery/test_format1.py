@@ -54,7 +54,10 @@ def test_it_opens_whole_and_takes_new_captures(name, tmp_path, dlib_file):
         for key in written.dtype.names:
             kept = stored["embeddings"][:, 0] if key == "embedding" else stored[key]
             own_part = tuple(map(slice, written[key].shape))
-            np.testing.assert_array_equal(kept[own_part], written[key])
+            if key == "variances":  # the migration widens them
+                assert not (kept[own_part] < written[key]).any()
+            else:
+                np.testing.assert_array_equal(kept[own_part], written[key])
             if "fusion" in name and key in ("spectra", "variances", "weights", "visible"):
                 continue  # 0.1.0 took the drawing for masked
             old, new = written[key][1].astype(float), fresh[key][own_part[1:]]
@@ -69,7 +72,7 @@ def test_it_opens_whole_and_takes_new_captures(name, tmp_path, dlib_file):
     assert (gallery.people, gallery.description["format_version"], path.read_bytes()) == (PEOPLE, 1, before)
     assert gallery.enroll([drawn(0, n_bands)], "drawing 0") == 0
     assert gallery.enroll([drawn(2, n_bands)], "drawing 2", force=True) == 1
-    assert gallery.description["format_version"] == 4
+    assert gallery.description["format_version"] == 5
     assert [(one.id, one.enrolled is None) for one in gallery.captures()] == [
         (1, True),
         (2, True),
@@ -104,7 +107,7 @@ def test_a_kill_during_migration_leaves_one_format_or_the_other(tmp_path, rng):
         contents = Store(path).contents()
         Store(path).check_integrity()
         np.testing.assert_array_equal(contents.templates["modes"], templates)
-        assert contents.rows[1].person == {1: "drawing 1", 4: "renamed"}[contents.format_version]
+        assert contents.rows[1].person == {1: "drawing 1", 5: "renamed"}[contents.format_version]
         versions.append(contents.format_version)
         duration *= 1.4 if contents.format_version == 1 else 0.7  # so that the kills gather around the commit
-    assert set(versions) == {1, 4}
+    assert set(versions) == {1, 5}

@@ -86,7 +86,7 @@ def execute(path, statement):
         (lambda path: path.write_text("my thesis"), "not an hsface gallery"),
         (lambda path: path.write_text("x"), "not an hsface gallery"),
         (lambda path: (path.unlink(), execute(path, "CREATE TABLE mine (x)")), "not an hsface gallery"),
-        (lambda path: execute(path, "PRAGMA user_version = 5"), "version 5"),
+        (lambda path: execute(path, "PRAGMA user_version = 6"), "version 6"),
         (lambda path: path.write_bytes(path.read_bytes()[:40_000]), "damaged"),
         (lambda path: execute(path, "UPDATE captures SET template = zeroblob(288) WHERE id = 9"), "damaged"),
         (lambda path: execute(path, "UPDATE recipe SET json = '{}'"), "damaged"),

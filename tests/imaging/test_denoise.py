@@ -67,12 +67,3 @@ def test_the_blend_weighs_by_inverse_noise_variance(rng):
     bands = smooth + rng.normal(size=(3, 200, 200)) * np.array([10, 20, 40])[:, None, None]
     np.testing.assert_allclose(BandStatistics(bands).blend_weights(), np.array([16, 4, 1]) / 21, atol=0.03)
     assert (blend(bands) - smooth).std() < 9.2  # the best possible is 8.7
-
-
-def test_clipping_is_measured_at_both_ends(rng):
-    noise = rng.normal(size=(100, 100))
-    np.testing.assert_allclose(
-        BandStatistics(np.array([noise, noise.clip(0), noise.clip(max=1)])).clipped_share(),
-        [0, 0.5, 0.16],
-        atol=0.03,
-    )

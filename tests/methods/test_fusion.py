@@ -161,3 +161,15 @@ def test_the_frontal_warp_is_scipys_thin_plate_spline(rng):
     anchors, points, values = rng.random((20, 2)), rng.random((50, 2)), rng.random(20)
     expected = RBFInterpolator(anchors, values, smoothing=0.3)(points)
     np.testing.assert_allclose(thin_plate_weights(anchors, points, 0.3) @ values, expected)
+
+
+def test_a_shortlist_for_the_spectra_changes_no_answer(gallery, people, cube, monkeypatch):
+    def answers():
+        found = [gallery.identify(cube(person, 3, mask=True)) for person in people[1:5]]
+        return [(one.name, one.likeness) for one in found], [one.candidates[-1].score for one in found]
+
+    best, fifth = answers()
+    monkeypatch.setattr("hsface.methods.fusion.matcher._SHORTLIST", 4)
+    best_of_few, fifth_of_few = answers()
+    assert best_of_few == [(name, pytest.approx(likeness, abs=1e-4)) for name, likeness in best]
+    assert fifth_of_few != pytest.approx(fifth, abs=1e-4)

@@ -412,6 +412,7 @@ def run_with_hub(hub, folder, *arguments, trust=True):
         "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
         "HF_HOME": str(folder / "hub"),
         "HF_TOKEN": "secret",
+        "HSFACE_TIME_LIMIT": "0",  # a worker that is not forked would know nothing of the checksum above
     }
     # A cache of its own, or the test network would stay in the user's as SFace.
     if not (folder / "cache").exists():

@@ -30,15 +30,25 @@ def lamps(shared):
     return lamps / lamps.mean(axis=1, keepdims=True) / (halogen(NM) / halogen(NM).mean())
 
 
-def template(spectrum):
+def template(spectrum, scene=None):
     zones = Spectra(*np.full((2, 4, len(NM)), np.nan))
     zones.values[[0, 3]], zones.variances[[0, 3]] = np.log(spectrum), 0.005**2
-    return spectra_arrays(zones, NM)
+    beside = None if scene is None else Spectra(np.log([scene]), np.full((1, len(NM)), 0.005**2))
+    return spectra_arrays(zones, beside, NM)
 
 
 def log_ratios(enrolled, probes):
-    cue = SpectraCue(stack("fusion", [template(spectrum) for spectrum in enrolled]))
-    return np.array([cue.log_ratios(template(spectrum))[0] for spectrum in probes])
+    """A capture is a spectrum, or two rows: the skin's and that of the scene beside it."""
+    cue = SpectraCue(stack("fusion", [template(*np.atleast_2d(capture)) for capture in enrolled]))
+    return np.array([cue.log_ratios(template(*np.atleast_2d(capture)))[0] for capture in probes])
+
+
+def in_a_room(spectra, lamps, rng):
+    """Each person's rows under one light, and with one set of gains."""
+    shape = len(spectra), len(NM)
+    stray = rng.uniform(0, 0.2, (len(spectra), 1)) * (rng.choice(lamps, len(spectra)) - 1)
+    light = (1 + stray) * rng.lognormal(0, 0.02, shape) * rng.uniform(0.5, 2, (len(spectra), 1))
+    return spectra * (light if spectra.ndim == 2 else light[:, None])
 
 
 @pytest.mark.parametrize(
@@ -47,19 +57,36 @@ def log_ratios(enrolled, probes):
     ids=["all", "dark", "one"],
 )
 def test_it_tells_people_apart_in_a_room_and_does_not_overstate(tones, least_ahead, foreheads, lamps, rng):
-    def captured(skins):
-        stray = rng.uniform(0, 0.2, (len(skins), 1)) * (rng.choice(lamps, len(skins)) - 1)
-        return (
-            skins * (1 + stray) * rng.lognormal(0, 0.02, skins.shape) * rng.uniform(0.5, 2, (len(skins), 1))
-        )
-
     skins = rng.choice(foreheads[tones], N_PEOPLE, replace=False)
-    ratios = log_ratios(captured(skins), captured(skins))
+    ratios = log_ratios(in_a_room(skins, lamps, rng), in_a_room(skins, lamps, rng))
     genuine, impostors = ratios.diagonal(), ratios[~np.eye(N_PEOPLE, dtype=bool)]
     assert np.mean(genuine[:, None] > impostors) > least_ahead
     assert np.median(genuine) > 0.5
     # A true likelihood ratio has a mean of one among impostors, which its weight in the score relies on.
     assert np.exp(impostors).mean() < 2
+
+
+def test_the_backdrop_cancels_the_room_and_does_not_mislead(foreheads, lamps, shared, rng):
+    skins = rng.choice(foreheads, N_PEOPLE, replace=False)
+    cloths = np.loadtxt(shared / "spectra" / "fabric.csv", delimiter=",", skiprows=1)
+
+    def outcome(scenes):
+        def captures():
+            beside = scenes()
+            return in_a_room(skins if beside is None else np.stack([skins, beside], axis=1), lamps, rng)
+
+        ratios = log_ratios(captures(), captures())
+        return np.mean(ratios.argmax(axis=1) == range(N_PEOPLE)), np.exp(
+            ratios[~np.eye(N_PEOPLE, dtype=bool)]
+        ).mean()
+
+    alone, _ = outcome(lambda: None)
+    wall, changing, flare = map(
+        outcome, (lambda: cloths[[0] * N_PEOPLE], lambda: rng.choice(cloths, N_PEOPLE), lambda: skins / 100)
+    )
+    assert wall[0] > alone + 0.2
+    assert min(changing[0], flare[0]) > alone - 0.15
+    assert max(wall[1], changing[1], flare[1]) < 2
 
 
 def test_another_lamp_is_not_taken_for_another_person(foreheads):

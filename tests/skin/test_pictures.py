@@ -137,9 +137,7 @@ def test_measured_skin_of_every_group_passes(shared, size, rng):
     nm, *cheeks = np.loadtxt(shared / "spectra" / "stanford_cheeks.csv", delimiter=",")
     spectra = [np.array(row[3:], float) for row in rows] + [np.interp(NM, nm, cheek) for cheek in cheeks]
     groups = np.array([row[1] for row in rows] + ["Stanford"] * len(cheeks))
-    samples = [
-        SkinSample(tuple(NM), np.log(spectrum), np.full(31, 1e-4), NM * np.nan) for spectrum in spectra
-    ]
+    samples = [SkinSample(tuple(NM), np.log(spectrum), np.full(31, 1e-4)) for spectrum in spectra]
     checks = [SkinCheck(list(rng.choice(samples[: len(rows)], size)), range(size)) for _ in range(50)]
     refused = np.array(
         [checks[index % 50](sample).status != "passed" for index, sample in enumerate(samples)]

@@ -65,6 +65,14 @@ def test_a_screen_does_not_vouch_for_itself(cube, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("picture", [None, "print", "grey_print", "screen"])
+def test_only_a_live_face_may_come_first(picture, people, cube):
+    refused = [
+        judge_without_reference(acquire(cube(person, picture=picture)).skin).is_not_skin for person in people
+    ]
+    assert sum(refused) >= len(people) - 1 if picture else not any(refused)
+
+
 def test_the_real_cube_may_come_first_under_any_measured_lamp(cave, shared):
     table = np.genfromtxt(shared / "spectra" / "lamps.csv", delimiter=",", names=True)
     small = cave.data[::2, ::2]

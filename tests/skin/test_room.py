@@ -13,7 +13,8 @@ from hsface.simulation.pictures import as_picture, halogen
 from hsface.simulation.simulator import Simulator
 from hsface.skin.calibration import calibrate_skin
 from hsface.skin.check import SkinCheck
-from hsface.skin.contrasts import worst_area
+from hsface.skin.contrasts import shading_ratio, worst_area
+from hsface.skin.judge import for_a_match
 from hsface.skin.reference import Reference
 from hsface.skin.sample import AREAS, SkinSample
 from hsface.skin.spectra import Spectra
@@ -80,7 +81,7 @@ def test_printed_eyes_on_a_live_face_are_no_match(mask, people, cube, onnx_file,
         printed *= np.median(wearer.data[piece]) / np.median(printed[piece])
         worn = Cube(np.where(piece[..., None], printed, wearer.data), NM)
         assert gallery.identify(worn).name is None, person
-        fooled += unchecked.identify(worn).candidates[0].name == person
+        fooled += [one.name for one in unchecked.identify(worn).candidates[:1]] == [person]
     assert fooled >= 4
 
 
@@ -115,8 +116,8 @@ def test_gloss_and_shade_are_skin_at_every_lightness(shared):
     def log_ratio(skin):
         areas = Spectra(*np.full((2, len(AREAS), 31), np.nan))
         areas.values[:2], areas.variances[:2] = np.log([skin + 0.08, skin / 2]), 0.005**2
-        sample = SkinSample(tuple(NM), np.log(skin), np.full(31, 1e-5), NM * np.nan, areas)
-        return worst_area(sample, Reference.of_reflectance(tuple(NM)), 0).log_ratio
+        sample = SkinSample(tuple(NM), np.log(skin), np.full(31, 1e-5), areas=areas)
+        return worst_area(sample, Reference.of_reflectance(tuple(NM))).log_ratio
 
     darkest = [log_ratio(skin) for skin in cheeks[cheeks.mean(axis=1).argsort()[:60:2]]]
     assert min(darkest) > 2
@@ -132,6 +133,30 @@ def test_six_bands_still_let_most_live_faces_in(people, cube, tmp_path):
         check(acquire(cube(person, 2).take_bands(bands)).skin, person, would_match=True) for person in people
     ]
     assert sum(verdict.status == "passed" for verdict in verdicts) >= 8
+
+
+@pytest.mark.parametrize("bands", [[0, 4, 8, 13, 17, 21, 26, 30], list(range(31))], ids=["8", "31"])
+def test_a_deep_shadow_is_skin_and_a_faint_print_is_ink(bands, shared):
+    """Shadows that are mostly hair, and the measured patches that come nearest to skin and to a faint shadow."""
+    with (shared / "spectra" / "issa_skin.csv").open() as file:
+        skins = np.array([row[3:] for row in csv.reader(file) if row[2] == "cheek"], float)[::100]
+    nm, *patches = np.loadtxt(shared / "spectra" / "inkjet.csv", delimiter=",")
+    patches = np.array(patches)[:, np.isin(nm, NM)]
+    hair = np.loadtxt(shared / "spectra" / "hair.csv", delimiter=",", skiprows=1)[0]
+    eye = np.exp(-0.5 * ((NM[:, None] - [590, 545, 450]) / 35) ** 2)
+
+    def printed(spectrum):
+        distances = np.linalg.norm(np.log(patches @ eye) - np.log(spectrum @ eye), axis=1)
+        return patches[distances.argsort()[:4]].mean(axis=0)
+
+    def log_ratio(dark, light):
+        shading = Spectra(np.log([dark / light] * 2), np.full((2, 31), 0.005**2))
+        sample = SkinSample(tuple(NM), np.log(light), np.full(31, 1e-5), shading=shading).take_bands(bands)
+        return shading_ratio(sample, Reference({0: [sample]}))
+
+    deep = [log_ratio(0.05 * (skin + 3 * hair * skin.mean() / hair.mean()), skin) for skin in skins]
+    faint = [log_ratio(printed(0.65 * skin), printed(skin)) for skin in skins]
+    assert min(deep) > for_a_match(tuple(NM[::5])).face_shading > np.percentile(faint, 75)
 
 
 def test_weak_bands_are_named_at_enrolment(cube, tmp_path):
@@ -182,7 +207,7 @@ def test_calibrating_on_a_labs_own_captures(gallery, people, cube, cli, tmp_path
 def test_a_probe_scores_the_same_whichever_galleries_it_met_before(cube):
     def score(bands, probe):
         check = SkinCheck([acquire(cube("s6").take_bands(bands)).skin], ["s6"])
-        return worst_area(probe, check.reference_for(probe.camera), 0)
+        return worst_area(probe, check.reference_for(probe.camera))
 
     probe, some, every = acquire(cube("s6", 3)).skin, list(range(8, 24)), list(range(31))
     assert score(every, probe) != score(some, probe) == score(some, acquire(cube("s6", 3)).skin)

@@ -85,5 +85,5 @@ def acquire(cube: Cube, framing: FaceChoice = "only", *, else_cropped: bool = Fa
     quality = assess(repaired, picture, face, aligned, len(cube.bad_bands))
     skin = None
     if not cube.is_photograph:
-        skin = sample_skin(aligned.chip, aligned.labels, aligned.spectra, aligned.visible, aligned.camera_nm)
+        skin = sample_skin(aligned.groups, aligned.labels, aligned.visible, aligned.camera_nm)
     return AcquiredFace(make_cube, picture, face, aligned, quality, skin)

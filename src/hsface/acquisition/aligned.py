@@ -14,10 +14,19 @@ from hsface.face.chip import EYE_DISTANCE, SHAPE, Chip, cut_chip, to_standard
 from hsface.face.locate import Face
 from hsface.face.occlusion import OCCLUSIONS, Logits, Occlusion, classify
 from hsface.imaging import geometry
+from hsface.imaging.clipping import unclipped
 from hsface.imaging.colour import linear_bands
 from hsface.skin.occlusion import hidden_by, occluded_in_cube
 from hsface.skin.pixels import bare_skin
-from hsface.skin.spectra import MAX_BANDS, Spectra, Wavelengths, as_wavelengths, region_spectra, zone_spectra
+from hsface.skin.spectra import (
+    MAX_BANDS,
+    PixelGroups,
+    Spectra,
+    Wavelengths,
+    as_wavelengths,
+    region_groups,
+    zone_spectra,
+)
 
 _EYELIDS = regions.named("eyelid")
 _BLUR_SCALES = (1.0, 2.5)
@@ -38,8 +47,8 @@ class AlignedFace:
     wavelengths : ndarray of shape (bands,) or None
     labels : ndarray of shape (192, 160)
         Each pixel's region, or -1.
-    spectra : Spectra
-        One row a region.
+    groups : PixelGroups
+        The pixels that give each region's spectrum.
     visible : ndarray of bool, of shape (36,)
         The regions that are inside the frame and not occluded.
     logits : Logits
@@ -52,7 +61,7 @@ class AlignedFace:
     chip: Chip
     wavelengths: np.ndarray | None
     labels: np.ndarray
-    spectra: Spectra
+    groups: PixelGroups
     visible: np.ndarray
     logits: Logits
     blanked: np.ndarray
@@ -68,11 +77,11 @@ class AlignedFace:
 
     @property
     def wears_mask(self) -> bool:
-        return bool((self.spectra.seen & ~self.visible)[regions.LOWER_FACE].mean() > 0.4)
+        return bool((self.groups.spectra.seen & ~self.visible)[regions.LOWER_FACE].mean() > 0.4)
 
     @property
     def wears_dark_glasses(self) -> bool:
-        return bool(self.spectra.seen[_EYELIDS].any() and not self.visible[_EYELIDS].any())
+        return bool(self.groups.spectra.seen[_EYELIDS].any() and not self.visible[_EYELIDS].any())
 
     @property
     def occlusion(self) -> Occlusion:
@@ -90,7 +99,7 @@ class AlignedFace:
     @cached_property
     def zones(self) -> Spectra:
         """The spectra of the three zones and then of all three together, where visible."""
-        return zone_spectra(self.spectra, self.visible)
+        return zone_spectra(self.groups, self.visible)
 
     @cached_property
     def blur(self) -> float:
@@ -98,13 +107,15 @@ class AlignedFace:
 
 
 def align(cube: Cube, face: Face, *, register: bool = True, find_occlusions: bool = True) -> AlignedFace:
-    if cube.n_bands > MAX_BANDS:
+    if not cube.is_photograph:
         cube, face = around_face(cube, face)
-        cube = binned(cube, MAX_BANDS)
+        bands = unclipped(cube.stack, geometry.bounds(face.landmarks[:, :2], cube.data.shape))
+        cube = binned(Cube.from_stack(bands, cube.wavelengths, cube.bad_bands), MAX_BANDS)
     register = register and not cube.is_photograph
     chip = cut_chip(linear_bands(cube), face.landmarks, register=register, bad_bands=cube.bad_bands)
     labels = regions.label_image(chip.landmarks, chip.valid.shape)
-    spectra = region_spectra(chip, labels, cube.bad_bands)
+    groups = region_groups(chip, labels, cube.bad_bands)
+    spectra = groups.spectra
     logits, visible = classify(chip.grey, chip.landmarks, chip.presence), spectra.seen
     # By three colours, a fringe, a beard or a shadow looks like cloth. So a photograph relies on the classifier.
     if find_occlusions and cube.is_photograph:
@@ -113,7 +124,7 @@ def align(cube: Cube, face: Face, *, register: bool = True, find_occlusions: boo
         wavelengths = as_wavelengths(cube.wavelengths)
         visible = visible & ~occluded_in_cube(spectra, wavelengths, logits.occluders, chip.presence)
     blanked = spectra.seen & ~visible & (not cube.is_photograph)
-    return AlignedFace(chip, cube.wavelengths, labels, spectra, visible, logits, blanked)
+    return AlignedFace(chip, cube.wavelengths, labels, groups, visible, logits, blanked)
 
 
 def around_face(cube: Cube, face: Face) -> tuple[Cube, Face]:

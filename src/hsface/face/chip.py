@@ -35,8 +35,6 @@ class Chip:
         Each band's share of the blend.
     motions : ndarray of shape (bands, 3, 3)
         From the chip's pixels to where each band had them before it was registered.
-    clipped : ndarray of shape (bands,)
-        The share of the face's pixels that lie at the end of the sensor's range.
     is_smoothed : bool
         Whether the capture's neighbouring pixels share their noise, which hides those that were clipped.
     valid : ndarray of bool, of shape (192, 160)
@@ -52,7 +50,6 @@ class Chip:
     noise: np.ndarray
     weights: np.ndarray
     motions: np.ndarray
-    clipped: np.ndarray
     is_smoothed: bool
     valid: np.ndarray
     landmarks: np.ndarray
@@ -103,7 +100,6 @@ def cut_chip(
         noise / scale,
         weights,
         motions,
-        statistics.clipped_share(),
         is_smoothed,
         geometry.in_frame(bands.shape[1:], to_capture, SHAPE),
         *_fit_mesh(grey, landmarks),

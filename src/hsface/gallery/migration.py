@@ -27,7 +27,11 @@ _log = logging.getLogger(__name__)
 _PADDED_BANDS = 40
 _N_PAINTS = 3
 # Format 2 stored four rows with no header. Its first number, a wavelength or NaN, never has these bytes.
-_SKIN_HEADER = b"skn\xc3"
+_SKIN_HEADER_3, _SKIN_HEADER_5 = b"skn\xc3", b"skn\xc5"
+# Before format 5, a dim band's mean kept the lift from noise that was clipped at zero. On simulated cubes, that lift
+# was about this many times the stored variance.
+_LIFT_PER_VARIANCE = 50
+_MAX_NOISE_VARIANCE = 2
 _RANGES_OF_0_2_0 = {"0 to 255": "rgb:0..255", "-1 to 1": "rgb:-1..1", "0 to 1": "rgb:0..1"}
 
 
@@ -45,9 +49,12 @@ def read(db: sqlite3.Connection, version: int, path: Path) -> Contents:
     else:
         rows = list(tables.read_rows(db, 0))
         tables.require_whole(db, stored, len(rows))
-    contents = Contents(path, recipe, format_version=version, **_calibrations(stored, path))
     # A file of format 3 may still hold the rows of the formats before it.
-    return contents.with_rows([_with_skin_header(_with_all_embeddings(row, recipe)) for row in rows])
+    recipe, rows = _with_scenes(
+        recipe, [_with_skin_header(_with_all_embeddings(row, recipe)) for row in rows]
+    )
+    calibrations = _calibrations_of_format_4(stored, path) if version == 4 else _calibrations(stored, path)
+    return Contents(path, recipe, format_version=version, **calibrations).with_rows(rows)
 
 
 def write(db: sqlite3.Connection, contents: Contents) -> None:
@@ -111,9 +118,69 @@ def _calibrations(stored: dict[str, Any], path: Path) -> dict[str, Any]:
         if fields["offset"] > 0 or fields.get("fmr", DEFAULT_FMR) < DEFAULT_FMR:  # a stricter rate stays too
             found[name] = kind(**fields | {"offset": max(fields["offset"], 0)})
         if fields["offset"] <= 0:
-            cause = f"its {name.replace('_', ' ')} is from an earlier release, and has lapsed"
-            _log.warning("%s", Problem(f"{cause}: calibrate again", "calibration_lapsed", path))
+            _warn_of_lapse(name.replace("_", " "), path)
     return found
+
+
+def _calibrations_of_format_4(stored: dict[str, Any], path: Path) -> dict[str, Any]:
+    """All is kept but a lowered threshold of the skin check, which was measured on other scores."""
+    found: dict[str, Any] = {}
+    if fields := stored.get("calibration"):
+        found["calibration"] = Calibration.from_json(fields)
+    if fields := stored.get("skin_calibration"):
+        if fields["offset"] < 0:
+            _warn_of_lapse("skin check's lowered threshold", path)
+        if skin := fields.get("camera_skin"):
+            skin = skin | {"variances": _with_lift(np.array(skin["variances"])).tolist()}
+        found["skin_calibration"] = SkinCalibration.from_json(
+            fields | {"offset": max(fields["offset"], 0), "camera_skin": skin}
+        )
+    return found
+
+
+def _warn_of_lapse(what: str, path: Path) -> None:
+    cause = f"its {what} is from an earlier release, and has lapsed"
+    _log.warning("%s", Problem(f"{cause}: calibrate again", "calibration_lapsed", path))
+
+
+def _with_scenes(recipe: Recipe, rows: list[Row]) -> tuple[Recipe, list[Row]]:
+    """Format 5 has the variances of what lies beside a face, and fusion's template has that scene too."""
+    is_fusion = {"blocks", "spectra", "variances", "n_bands"} <= {name for name, _, _ in recipe.arrays}
+    added = [(name, "<f4", (_PADDED_BANDS,)) for name in ("scene", "scene_variances") if is_fusion]
+    upgraded = replace(recipe, arrays=sorted([*recipe.arrays, *added]))
+    for index, row in enumerate(rows):
+        scene = np.full((2, _PADDED_BANDS), np.nan)
+        if row.skin:
+            sizes, skin = row.skin[4:12], _skin_rows(row.skin)
+            scene[:, : skin.shape[1]] = skin[3:5]
+            row = row._replace(skin=_SKIN_HEADER_5 + sizes + skin.astype("<f4").tobytes())
+        if is_fusion:
+            template = recipe.unpack_one(row.template) | {"scene": scene[0], "scene_variances": scene[1]}
+            row = row._replace(
+                template=upgraded.pack(template | {"variances": _with_lift(template["variances"])})
+            )
+        rows[index] = row
+    return upgraded, rows
+
+
+def _skin_rows(stored: bytes) -> np.ndarray:
+    """The rows of a skin sample, with the scene's variances. A darker scene is noisier in proportion."""
+    (n_bands,) = np.frombuffer(stored, "<f4", count=1, offset=8)
+    rows = np.frombuffer(stored, "<f4", offset=12).reshape(-1, int(n_bands)).astype(float)
+    (nm, values, variances, scene), shading, shading_variances = np.split(rows, [4, 6])
+    variances, darkness = _with_lift(variances), np.exp(np.median(values - scene))
+    scene_variances = _widened(variances, variances * darkness**2)
+    return np.vstack([nm, values, variances, scene, scene_variances, shading, _with_lift(shading_variances)])
+
+
+def _with_lift(variances: np.ndarray) -> np.ndarray:
+    """Variances that cover the lift, which a probe no longer has."""
+    return _widened(variances, (_LIFT_PER_VARIANCE * variances) ** 2)
+
+
+def _widened(variances: np.ndarray, more: np.ndarray) -> np.ndarray:
+    """The sum, but not so much that a noisy band would count as a bad one."""
+    return np.maximum(variances, np.minimum(variances + more, _MAX_NOISE_VARIANCE))
 
 
 def _with_all_embeddings(row: Row, recipe: Recipe) -> Row:
@@ -126,10 +193,10 @@ def _with_all_embeddings(row: Row, recipe: Recipe) -> Row:
 
 
 def _with_skin_header(row: Row) -> Row:
-    if not row.skin or row.skin.startswith(_SKIN_HEADER):
+    if not row.skin or row.skin.startswith(_SKIN_HEADER_3):
         return row
     n_bands = len(row.skin) // 16
-    return row._replace(skin=_SKIN_HEADER + np.array([False, n_bands], "<f4").tobytes() + row.skin)
+    return row._replace(skin=_SKIN_HEADER_3 + np.array([False, n_bands], "<f4").tobytes() + row.skin)
 
 
 def _format_1(db: sqlite3.Connection, recipe: Recipe) -> tuple[Recipe, list[Row]]:

@@ -1,4 +1,4 @@
-"""Format 4 of the gallery file, as docs/gallery.md describes it. A ValueError means that the file is damaged."""
+"""Format 5 of the gallery file, as docs/gallery.md describes it. A ValueError means that the file is damaged."""
 
 import json
 import sqlite3
@@ -16,7 +16,7 @@ from hsface.skin.calibration import SkinCalibration
 
 State = dict[str, Any]
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _APPLICATION_ID = int.from_bytes(b"hsfc")
 SCHEMA = (
     "CREATE TABLE IF NOT EXISTS recipe (json TEXT NOT NULL, crc INTEGER NOT NULL)",

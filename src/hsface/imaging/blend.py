@@ -23,22 +23,12 @@ class BandStatistics:
             for y in (0, 1)
             for x in (0, 1)
         )
-        self._pixels, self._sums, self._is_empty = a, a + b + c + d, not a.size
+        self._sums, self._is_empty = a + b + c + d, not a.size
         details = np.abs(a - b - c + d)
         details.sort(axis=1)  # faster than np.median
         self.noise = np.zeros(n_bands)
         if not self._is_empty:
             self.noise = details[:, details.shape[1] // 2].astype(float) / (2 * 0.6745)
-
-    def clipped_share(self) -> np.ndarray:
-        """Each band's share of pixels stuck at its floor or ceiling. What is black in all bands is not counted."""
-        pixels = self._pixels
-        if self._is_empty:
-            return np.zeros(len(pixels))
-        low, high = (
-            (pixels == edge(pixels, axis=1, keepdims=True)).mean(axis=1) for edge in (np.min, np.max)
-        )
-        return low - low.min() + high - 1 / pixels.shape[1]
 
     def blend_weights(self, noise: np.ndarray | None = None) -> np.ndarray:
         """Weights, summing to one, that give the blend its best signal to noise: contrast over noise squared.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hsface.skin.materials import GRID_NM, Materials, materials_at
-from hsface.skin.spectra import Camera, SharedBands, shared_bands, smooth_covariance
+from hsface.skin.spectra import Camera, SharedBands, is_dead, shared_bands, smooth_covariance
 
 MIN_BANDS = 6
 # The ranges that are tried for bands without wavelengths, in nm, and how many of the best are kept.
@@ -16,8 +16,7 @@ _RANGES += [(900, 1700), (950, 1650), (1000, 1700), (400, 1700)]
 _KEPT_RANGES = 5
 _RANGE_CONFIDENCE = 0.5  # real lamps and filters are not smooth, so the fit of a range is taken with doubt
 _GUESSED_WAVELENGTH_ERROR = 0.012  # in log reflectance, of a band that lies some nm from its guessed place
-# The scale of a band's correlated error, and the share of its variance that is independent.
-_LIFT, _INDEPENDENT_SHARE = 1.3, 0.2
+_CLIPPING_REACH = 0.3  # as a share of the camera's range
 
 
 class BandGuess(NamedTuple):
@@ -54,13 +53,7 @@ def band_guesses(camera: Camera, skin: np.ndarray, variances: np.ndarray) -> lis
 
 
 def noise_covariance(variances: np.ndarray) -> np.ndarray:
-    """Most of a dim or glaring band's error comes from clipping, which moves neighbouring bands together."""
-    is_dead = variances >= 1
-    lift = _LIFT * np.sqrt(np.where(is_dead, 0, variances))
-    together = np.outer(lift, lift) * smooth_covariance(np.linspace(0, 1, len(lift)), 0.3)
-    return together + np.diag(np.where(is_dead, 1, _INDEPENDENT_SHARE) * variances)
-
-
-def area_noise_covariance(variances: np.ndarray) -> np.ndarray:
-    """Few pixels make an area, so the noise of each band alone counts in full."""
-    return noise_covariance(variances) + np.diag(np.minimum(variances, 1))
+    """A dim or glaring band's error counts twice: as its own noise, and as clipping that its neighbours share."""
+    shared = np.sqrt(np.where(is_dead(variances), 0, variances))
+    along_bands = smooth_covariance(np.linspace(0, 1, len(shared)), _CLIPPING_REACH)
+    return np.diag(variances) + np.outer(shared, shared) * along_bands

@@ -9,6 +9,7 @@ import numpy as np
 
 from hsface.errors import HsfaceError
 from hsface.skin.sample import SkinSample
+from hsface.skin.spectra import Spectra
 from hsface.skin.vetting import Enrolled, judge_without_reference, vetted_reference
 
 
@@ -47,6 +48,6 @@ class CameraSkin:
 
     @property
     def sample(self) -> SkinSample:
-        scene = np.array(self.scene or np.full(len(self.values), np.nan))
+        scene = Spectra(np.array([self.scene]), np.array([self.variances])) if self.scene else None
         wavelengths = tuple(self.wavelengths) if self.wavelengths else None
         return SkinSample(wavelengths, np.array(self.values), np.array(self.variances), scene)

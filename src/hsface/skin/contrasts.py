@@ -1,13 +1,13 @@
 """Evidence from within one capture. The lamp and the gains cancel in a difference between two parts of a face."""
 
-from collections.abc import Callable, Hashable
-from operator import attrgetter
+from collections.abc import Callable, Hashable, Sequence
+from operator import attrgetter, methodcaller
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hsface.skin.bands import area_noise_covariance, usable_bands
+from hsface.skin.bands import noise_covariance, usable_bands
 from hsface.skin.materials import Materials
 from hsface.skin.mixture import Likelihoods, Mixture, bounded
 from hsface.skin.reference import Reference
@@ -16,9 +16,8 @@ from hsface.skin.sample import AREAS, SHADED, SkinSample
 
 _MAY_BE_HAIRY = ("forehead", "cheeks", "mouth", "chin")
 _AROUND_EYES = ("eyes", "right eye", "left eye")
-_MAX_DARKER = 3  # in log radiance
-# The share of worn prints that lie on the forehead, which says less of who someone is than the eyes and nose do.
-_BASE_IS_ATTACK = 0.2
+# A worn print must cover the eyes or the nose to pass for someone. So few are expected on another area alone.
+_ATTACKS_ON_EYES_OR_NOSE, _ATTACKS_ELSEWHERE = 0.8, 0.05
 # The model of shading was checked on one real face only, so it is trusted no further than these error rates.
 _FACES_SHADED_AS_PRINTS, _PRINTS_SHADED_AS_SKIN = 0.003, 0.05
 
@@ -36,21 +35,22 @@ class AreaOdds(NamedTuple):
 _worst_areas: WeakKeyDictionary[SkinSample, dict[Hashable, AreaOdds | None]] = WeakKeyDictionary()
 
 
-def shading_ratio(
-    sample: SkinSample, reference: Reference, where: str = "face", against: str = "print"
-) -> float:
-    """The log likelihood ratio of skin to a print or a screen, from how dark parts differ from light ones.
+def is_shading_known(sample: SkinSample, where: str) -> bool:
+    return bool(sample.shading and sample.shading.seen[list(SHADED).index(where)])
 
-    Skin in shadow keeps its spectrum. A print is darker where it has more ink, which deepens the ink's bands. Two
-    parts of a screen differ only by the amounts of its three primaries. Zero if the shading is not known.
+
+def shading_ratio(sample: SkinSample, reference: Reference, where: str = "face") -> float:
+    """The log likelihood ratio of skin to a print, from how dark parts differ from light ones.
+
+    Skin in shadow keeps its spectrum. A print is darker where it has more ink, which deepens the ink's bands. Zero if
+    the shading is not known.
     """
-    row = list(SHADED).index(where)
-    if sample.shading is None or not sample.shading.seen[row]:
+    if sample.shading is None or not is_shading_known(sample, where):
         return 0.0
+    row = list(SHADED).index(where)
     contrast, variances = sample.shading.values[[row]], sample.shading.variances[row]
-    return float(
-        _likelihoods(sample, reference, attrgetter("shading"), contrast, variances).against(against)[0]
-    )
+    at_depth = methodcaller("shading_at", -float(np.median(contrast)))
+    return float(_likelihoods(sample, reference, at_depth, contrast, variances).log_ratio[0])
 
 
 def with_shading(likelihoods: Likelihoods, log_ratio: np.ndarray | float) -> Likelihoods:
@@ -64,36 +64,40 @@ def with_shading(likelihoods: Likelihoods, log_ratio: np.ndarray | float) -> Lik
     return likelihoods._replace(log_terms=likelihoods.log_terms + factors)
 
 
-def surroundings_ratio(sample: SkinSample, reference: Reference) -> float:
-    """The log likelihood ratio of skin to a screen, from how the face differs from the hair and backdrop."""
-    if np.isnan(sample.scene[0]):
-        return 0.0
-    contrast = sample.values - sample.scene
-    variances = sample.variances * (1 + np.exp(contrast.clip(0, _MAX_DARKER)))  # the dark is noisier
-    return float(
-        _likelihoods(sample, reference, attrgetter("surroundings"), contrast[None], variances).log_ratio[0]
-    )
+def with_surroundings(
+    likelihoods: Likelihoods, sample: SkinSample, reference: Reference, kinds: Sequence[str]
+) -> Likelihoods:
+    """Add the evidence on these kinds of attack that lies in how the face differs from the hair and backdrop.
+
+    Two parts of a screen differ only by the amounts of its three primaries, and those of a grey print only in level.
+    """
+    if sample.scene is None:
+        return likelihoods
+    contrast, variances = sample.values - sample.scene.values, sample.variances + sample.scene.variances[0]
+    found = _likelihoods(sample, reference, attrgetter("surroundings"), contrast, variances)
+    factors = sum(-found.against(kind)[0] * (likelihoods.kinds == kind) for kind in kinds)
+    return likelihoods._replace(log_terms=likelihoods.log_terms + factors)
 
 
-def worst_area(sample: SkinSample, reference: Reference, doubt: float) -> AreaOdds | None:
+def worst_area(sample: SkinSample, reference: Reference) -> AreaOdds | None:
     """The area that is least like skin. It depends on the reference's bands alone, so other galleries can reuse it."""
     guesses = [(guess.log_prior, guess.materials) for guess in reference.guesses(sample.camera)]
-    known, key = _worst_areas.setdefault(sample, {}), (reference.camera, doubt, *guesses)
+    known, key = _worst_areas.setdefault(sample, {}), (reference.camera, *guesses)
     if key not in known:
-        known[key] = min(_area_odds(sample, reference, doubt), default=None)
+        known[key] = min(_area_odds(sample, reference), default=None)
     return known[key]
 
 
-def _area_odds(sample: SkinSample, reference: Reference, doubt: float) -> list[AreaOdds]:
+def _area_odds(sample: SkinSample, reference: Reference) -> list[AreaOdds]:
     """Compare each visible area with the first of them, which is the forehead if that shows.
 
-    Around the eyes, the shading's log ratio counts too, after `doubt` has been subtracted from it.
+    Around the eyes, the shading's log ratio counts too.
     """
     if sample.areas is None or sample.areas.seen.sum() < 2:
         return []
     names, values, variances = list(AREAS), sample.areas.values, sample.areas.variances
     base, *others = np.flatnonzero(sample.areas.seen)
-    around_eyes = _trusted_shading(shading_ratio(sample, reference, "eyes") - doubt)
+    around_eyes = _trusted_shading(shading_ratio(sample, reference, "eyes"))
     found = []
     for area in others:
         # Either of the two may be the one with make-up, hair or ink on it.
@@ -108,7 +112,10 @@ def _area_odds(sample: SkinSample, reference: Reference, doubt: float) -> list[A
         is_attack = (kinds != "skin") & (kinds != "hair")
         is_live = [(kinds == "skin") | ((kinds == "hair") & (name in _MAY_BE_HAIRY)) for name in pair]
         live = terms[np.array(is_live)] - np.log(2)
-        attacks = terms[:, is_attack] + np.log([[1 - _BASE_IS_ATTACK], [_BASE_IS_ATTACK]])
+        priors = [
+            [_ATTACKS_ELSEWHERE if name in _MAY_BE_HAIRY else _ATTACKS_ON_EYES_OR_NOSE] for name in pair
+        ]
+        attacks = terms[:, is_attack] + np.log(priors)
         if pair[0] in _AROUND_EYES:
             attacks[0, kinds[is_attack] == "print"] -= around_eyes
         side, component = np.unravel_index(attacks.argmax(), attacks.shape)
@@ -131,7 +138,7 @@ def _likelihoods(
     """Summed over the ways that light may fall. The reference says only which bands to use, and where they lie."""
     to_usable = usable_bands(sample.camera, reference.camera).from_first
     contrasts, variances = contrasts @ to_usable.T, to_usable @ variances
-    noise = area_noise_covariance(variances)
+    noise = noise_covariance(variances)
     terms = []
     for log_prior, materials, error in reference.guesses(sample.camera):
         mixture, (weights, lights) = mixture_of(materials), uneven_light(materials.wavelengths)

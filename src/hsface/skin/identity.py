@@ -1,29 +1,52 @@
 """Whether two spectra are one person's skin, under the skin check's model of the room."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hsface.skin.bands import noise_covariance
 from hsface.skin.materials import Materials
-from hsface.skin.mixture import log_density
-from hsface.skin.room import any_rooms
+from hsface.skin.mixture import ANY_LEVEL, log_density
+from hsface.skin.room import any_rooms, backdrops
 
 _BATCH = 4096  # of differences, which bounds the memory
 
 
-def same_skin_ratios(
-    differences: np.ndarray, variances: np.ndarray, materials: Materials, error: np.ndarray | float = 0
-) -> np.ndarray:
-    """The log likelihood ratio of one person to two, for each row of `differences` between two log spectra.
+class Differences(NamedTuple):
+    """Between a probe's log spectrum and each of several others, as (n, bands), and their noise, as (bands,)."""
 
-    Two people are taken to be of one skin type, so that a shared complexion says little. `variances` are those of the
-    noise in a difference, and `error` is a further covariance.
+    values: np.ndarray
+    variances: np.ndarray
+
+
+def same_skin_ratios(
+    skin: Differences, scene: Differences, flare: float, materials: Materials, error: np.ndarray | float = 0
+) -> np.ndarray:
+    """The log likelihood ratio of one person to two, for each pair of captures.
+
+    The lamp and the gains change the `scene` beside a face as they change its `skin`. So the skin's difference is
+    judged given the scene's. `flare` is the share of the scene's light that may come from the skin, and `error` is a
+    further covariance. Two people are taken to be of one skin type, so that a shared complexion says little.
     """
-    weights, rooms = any_rooms(materials.wavelengths)
-    one_person = materials.day_to_day + noise_covariance(variances) + error + 2 * rooms
-    covariances = np.array([one_person, one_person + 2 * materials.within_type])
+    room_weights, rooms = any_rooms(materials.wavelengths)
+    backdrop_weights, of_backdrop = backdrops(materials.wavelengths)
+    # The axes are: one person or two, the backdrop, and the room.
+    of_people = np.array([materials.day_to_day, materials.day_to_day + 2 * materials.within_type])[
+        :, None, None
+    ]
+    of_skin = 2 * rooms + of_people + noise_covariance(skin.variances) + error
+    of_scene = 2 * rooms + flare**2 * of_people + of_backdrop[:, None] + noise_covariance(scene.variances)
+    shared = 2 * rooms + flare * of_people
+    regression = shared @ np.linalg.inv(of_scene + ANY_LEVEL)
+    given_scene = of_skin - regression @ shared
+    log_weights = np.log(np.outer(backdrop_weights, room_weights))[..., None]
     ratios = []
-    for start in range(0, len(differences), _BATCH):
-        terms = np.log(weights)[:, None] + log_density(differences[start : start + _BATCH].T, covariances)
-        terms = np.exp(terms - terms.max(axis=(0, 1))).sum(axis=1)
-        ratios.append(np.log(terms[0] / terms[1]))
+    for start in range(0, len(skin.values), _BATCH):
+        skins, scenes = (own.values[start : start + _BATCH].T for own in (skin, scene))
+        terms = log_density(scenes, of_scene) + log_density(
+            skins - regression.astype(scenes.dtype) @ scenes, given_scene
+        )
+        terms += log_weights
+        one, two = np.exp(terms - terms.max(axis=(0, 1, 2))).sum(axis=(1, 2))
+        ratios.append(np.log(one / two))
     return np.concatenate(ratios)

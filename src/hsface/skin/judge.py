@@ -8,8 +8,7 @@ import numpy as np
 
 from hsface.errors import Problem
 from hsface.skin.bands import MIN_BANDS, noise_covariance, usable_bands
-from hsface.skin.contrasts import shading_ratio, with_shading, worst_area
-from hsface.skin.materials import materials_at
+from hsface.skin.contrasts import is_shading_known, shading_ratio, with_shading, with_surroundings, worst_area
 from hsface.skin.reference import Reference, mean_skin
 from hsface.skin.room import changed_light
 from hsface.skin.sample import SkinSample
@@ -17,23 +16,21 @@ from hsface.skin.verdict import SkinCause, SkinFinding, SkinVerdict
 
 
 class Thresholds(NamedTuple):
-    """The lowest log likelihood ratios that pass.
-
-    The doubts are subtracted from the shading's ratio before it is added to that of the face or of the eyes.
-    """
+    """The lowest log likelihood ratios that pass: of the whole face, of each area, and of the shading alone."""
 
     face: float
     area: float
-    shading: float = -np.inf
-    face_doubt: float = 0
-    eyes_doubt: float = 0
+    face_shading: float = -np.inf
+    eyes_shading: float = -np.inf
 
     def raised(self, offset: float) -> "Thresholds":
-        return self._replace(face=self.face + offset, area=self.area + offset, shading=self.shading + offset)
+        return Thresholds(*(threshold + offset for threshold in self))
 
 
 # Chosen on simulated cubes of seeds from 1, with the printer left out of the model.
 FOR_A_MATCH = Thresholds(face=1.8, area=0.5)
+# Weak bands may miss an ink's absorption, so the shading must then favour skin by itself.
+_FOR_A_MATCH_ON_WEAK_BANDS = FOR_A_MATCH._replace(face_shading=0.9, eyes_shading=0.7)
 # A face that would not match opens no door, and someone watches an enrolment.
 LENIENT = Thresholds(face=-3.0, area=-5.0)
 
@@ -63,11 +60,15 @@ def judge(
             reason=f"its skin cannot be checked, since it shares under {MIN_BANDS} bands with the gallery"
         )
     shading = shading_ratio(sample, reference)
-    face = with_shading(reference.likelihoods(sample, person, own), shading - thresholds.face_doubt)
-    area = worst_area(sample, reference, thresholds.eyes_doubt)
+    face = with_shading(reference.likelihoods(sample, person, own), shading)
+    face = with_surroundings(face, sample, reference, ("grey print",))
+    area = worst_area(sample, reference)
     face_score = float(face.log_ratio) - thresholds.face
     area_score = area.log_ratio - thresholds.area if area else np.inf
-    score = round(min(face_score, area_score, shading - thresholds.shading), 3)
+    shading_score = shading - thresholds.face_shading
+    if np.isfinite(thresholds.eyes_shading) and is_shading_known(sample, "eyes"):
+        shading_score = min(shading_score, shading_ratio(sample, reference, "eyes") - thresholds.eyes_shading)
+    score = round(min(face_score, area_score, shading_score), 3)
     if score >= 0:
         return SkinVerdict("passed", score, "")
     if area and area_score < min(face_score, 0):
@@ -88,20 +89,8 @@ def has_weak_bands(sample: SkinSample) -> bool:
     return reference.can_check(sample) and are_weak(reference.materials(sample.camera).wavelengths)
 
 
-@lru_cache(maxsize=256)
 def for_a_match(wavelengths: tuple[float, ...]) -> Thresholds:
-    """The thresholds for these bands. Weak bands may miss an ink's absorption, so the shading must then favour skin."""
-    if not are_weak(wavelengths):
-        return FOR_A_MATCH
-    shading = materials_at(wavelengths).shading
-    (typical,) = shading.likelihoods(shading.means[:1], 0.01**2 * np.eye(len(wavelengths))).against("print")
-    return Thresholds(
-        face=float(np.interp(typical, (3, 5.5, 7.5), (1.1, 0.8, FOR_A_MATCH.face))),
-        area=-2.0,
-        shading=float(np.interp(typical, (3, 5.5), (0.8, 2.5))),
-        face_doubt=2.5,
-        eyes_doubt=8.0,
-    )
+    return _FOR_A_MATCH_ON_WEAK_BANDS if are_weak(wavelengths) else FOR_A_MATCH
 
 
 @lru_cache(maxsize=256)
@@ -115,13 +104,13 @@ def are_weak(wavelengths: tuple[float, ...]) -> bool:
 def _changed_light(reference: Reference, sample: SkinSample) -> SkinCause | None:
     """The light is blamed if the surroundings changed as the face did, and the face is skin against them."""
     shading = shading_ratio(sample, reference)
-    if reference.scene is None or np.isnan(sample.scene[0]) or shading < 0:
+    if reference.scene is None or sample.scene is None or shading < 0:
         return None
     wavelengths, from_probe, from_known = usable_bands(sample.camera, reference.camera)
-    change = from_probe @ sample.scene - from_known @ reference.scene
-    variances = from_probe @ sample.variances + _SCENE_BAND_ERROR**2
+    change = from_probe @ sample.scene.values[0] - from_known @ reference.scene
+    variances = from_probe @ (sample.variances + sample.scene.variances[0]) + _SCENE_BAND_ERROR**2
     as_seen_and_corrected = from_probe @ sample.values - np.outer((0, 1), change)
-    both = SkinSample(wavelengths, as_seen_and_corrected, variances, change)
+    both = SkinSample(wavelengths, as_seen_and_corrected, variances)
     found = with_shading(reference.likelihoods(both, backdrop=_BACKDROP_CHANGE), shading)
     as_seen, corrected = found.of("skin")
     if found.log_ratio[1] < _MIN_RATIO_AGAINST_SCENE or corrected - as_seen < _MIN_GAIN_FROM_SCENE:

@@ -36,9 +36,11 @@ class Materials:
     contrasts : Mixture
         One area of a face less the bare skin of another.
     shading : Mixture
-        A face's dark parts less its light ones.
+        A face's dark parts less its light ones, where they are darker by a factor of e.
     surroundings : Mixture
-        A face less what lies around it, for skin and for screens.
+        A face less what lies around it, for skin, screens and grey prints.
+    part_error : ndarray
+        The covariance of what a real camera adds to the difference between two parts of a face.
     """
 
     wavelengths: tuple[float, ...]
@@ -51,6 +53,7 @@ class Materials:
     contrasts: Mixture
     shading: Mixture
     surroundings: Mixture
+    part_error: np.ndarray
 
     @property
     def skin_mean(self) -> np.ndarray:
@@ -78,6 +81,11 @@ class Materials:
     def smooth(self, size: float) -> np.ndarray:
         """The covariance of a change of colour."""
         return size**2 * smooth_covariance(np.array(self.wavelengths), _COLOUR_NM)
+
+    def shading_at(self, depth: float) -> Mixture:
+        """Where the dark parts are darker by `depth` in log radiance. Twice the depth takes twice the ink."""
+        means, covariances = depth * self.shading.means, depth**2 * self.shading.covariances
+        return self.shading._replace(means=means, covariances=covariances + self.part_error)
 
     def of_anyone(self, lamp: np.ndarray) -> Mixture:
         """What a camera sees under a lamp that is known up to the covariance `lamp`."""
@@ -129,6 +137,8 @@ def materials_at(wavelengths: tuple[float, ...]) -> Materials:
         mixture("contrast", resample @ stored["contrast_factors"]),
         mixture("shading", resample @ stored["shading_factors"]),
         mixture("surroundings", resample @ stored["surroundings_factors"]),
+        resample @ stored["part_error"] @ resample.T
+        + stored["part_band_error"] ** 2 * np.eye(len(wavelengths)),
     )
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from hsface.face.chip import Chip
-from hsface.skin.bands import MIN_BANDS, area_noise_covariance, usable_bands
+from hsface.skin.bands import MIN_BANDS, noise_covariance, usable_bands
 from hsface.skin.materials import materials_at
 from hsface.skin.spectra import Spectra, Wavelengths, log_variances
 
@@ -27,7 +27,7 @@ def bare_skin(chip: Chip, zones: Spectra, wavelengths: Wavelengths) -> np.ndarra
     blocks = np.array([_averaged(band) for band in chip.bands])
     contrasts = np.log(np.maximum(blocks.reshape(len(blocks), -1).T / skin, _DARKEST)) @ to_usable.T
     variances = to_usable @ np.maximum(log_variances(chip, skin, _N_AVERAGED), zones.variances[base])
-    noise = area_noise_covariance(variances)
+    noise = noise_covariance(variances)
     log_ratios = materials_at(usable_nm).contrasts.likelihoods(contrasts, noise).log_ratio
     log_ratios = log_ratios.reshape(blocks.shape[1:])
     votes = cv2.GaussianBlur(log_ratios.clip(-_MAX_VOTE, _MAX_VOTE), (0, 0), 1)

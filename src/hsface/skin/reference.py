@@ -10,7 +10,7 @@ from hsface.skin.materials import Materials, materials_at
 from hsface.skin.mixture import Likelihoods
 from hsface.skin.room import usual_rooms, with_own_room
 from hsface.skin.sample import SkinSample
-from hsface.skin.spectra import Camera
+from hsface.skin.spectra import Camera, is_dead
 
 # The share of the variance among people that stays in their mean, since all the enrolled may be of one complexion.
 _SHARED_BY_ALL = 0.3
@@ -29,7 +29,7 @@ class Reference:
         self.n_people = len(by_person)
         self.skin = np.mean(list(self._means.values()), axis=0)
         self.variances = np.median([sample.variances for sample in samples], axis=0)
-        scenes = [sample.scene for sample in samples if not np.isnan(sample.scene[0])]
+        scenes = [sample.scene.values[0] for sample in samples if sample.scene]
         self.scene = _mean_shape(scenes) if scenes else None
         self._guesses = band_guesses(self.camera, self.skin, self.variances)
         differences = [
@@ -56,7 +56,7 @@ class Reference:
     def can_check(self, sample: SkinSample) -> bool:
         _, from_probe, from_known = usable_bands(sample.camera, self.camera)
         variances = from_probe @ sample.variances + from_known @ self.variances
-        return bool(np.sum(variances < 1) >= MIN_BANDS)  # a dead band has a variance of 100
+        return bool(np.sum(~is_dead(variances)) >= MIN_BANDS)
 
     def likelihoods(
         self,
@@ -103,7 +103,7 @@ class Reference:
 def mean_skin(wavelengths: tuple[float, ...]) -> SkinSample:
     """The mean of measured skin, as a sample without noise."""
     mean = materials_at(wavelengths).skin_mean
-    return SkinSample(wavelengths, mean, np.zeros_like(mean), np.full_like(mean, np.nan))
+    return SkinSample(wavelengths, mean, np.zeros_like(mean))
 
 
 def _mean_shape(spectra: Sequence[np.ndarray]) -> np.ndarray:

@@ -20,7 +20,8 @@ _UNSTEADY_BAND_GAIN = 0.04
 _TILT = 0.06
 _MAX_STRAY_SHARE = 0.3
 _UNEVEN_SHARE = 0.5  # of the stray light, by which two parts of a face may differ: a guess
-_CHANGED_SHARE = 0.05
+# In log reflectance. These are guesses, since we have no real captures of one place on several days.
+_SAME_BACKDROP, _OTHER_BACKDROP, _OTHER_DYES, _BACKDROP_BAND_ERROR = 0.03, 0.3, 0.7, 0.004
 _N_DRAWS = 300
 _VISIBLE_NM = np.arange(400.0, 701, 5)
 _MIN_OWN_DIFFERENCES = 10  # so many weigh as much as the model does
@@ -108,12 +109,28 @@ def changed_light(wavelengths: tuple[float, ...]) -> Mixture:
 
 @lru_cache(maxsize=64)
 def any_rooms(wavelengths: tuple[float, ...]) -> Rooms:
-    """The usual ones and, seldom, a changed light. What only that explains then says little about whose skin it is."""
-    usual, changed = usual_rooms(wavelengths), changed_light(wavelengths).covariances
-    weights = np.append(
-        (1 - _CHANGED_SHARE) * usual.weights, np.full(len(changed), _CHANGED_SHARE / len(changed))
+    """Quiet, with stray light, and seldom changed. What only a change explains says little about whose skin it is."""
+    quiet, _, _, stray, _ = usual_rooms(wavelengths).covariances
+    changes = changed_light(wavelengths)
+    lamp, camera = (
+        quiet + changes.covariances[changes.kinds == kind].mean(axis=0) / 2 for kind in ("lamp", "camera")
     )
-    return Rooms(weights, np.vstack([usual.covariances, usual.covariances[0] + changed / 2]))
+    return Rooms(np.array([0.45, 0.5, 0.035, 0.015]), np.array([quiet, stray, lamp, camera]))
+
+
+@lru_cache(maxsize=64)
+def backdrops(wavelengths: tuple[float, ...]) -> Rooms:
+    """How what lies beside a face differs between two captures: hardly, in its colour and its light, or in its dyes."""
+    nm = np.array(wavelengths)
+    colour = smooth_covariance(nm, 90) + 0.1**2 * smooth_covariance(nm, 20)
+    changed = _OTHER_BACKDROP**2 * colour + np.tensordot(*uneven_light(wavelengths), 1)
+    dyed = (
+        changed + colour + _OTHER_DYES**2 * (smooth_covariance(nm, 35) + 0.2**2 * smooth_covariance(nm, 12))
+    )
+    covariances = np.array([_SAME_BACKDROP**2 * colour, changed, dyed]) + _BACKDROP_BAND_ERROR**2 * np.eye(
+        len(nm)
+    )
+    return Rooms(np.array([0.5, 0.3, 0.2]), covariances)
 
 
 @lru_cache(maxsize=256)

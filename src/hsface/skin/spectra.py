@@ -6,13 +6,14 @@ it. A difference is then judged by its Mahalanobis length under a covariance tha
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from hsface.face import regions
 from hsface.face.chip import Chip
+from hsface.imaging.clipping import clipping_bias
 from hsface.imaging.spectral import interpolation_weights
 from hsface.skin.model import skin_reflectance
 
@@ -25,7 +26,10 @@ ZONES = (
     regions.named("chin", "jaw", "mouth_corner"),
 )
 DEAD_VARIANCE = 100  # of a bad band: so unsure that it counts for nothing
+_MAX_NOISE_VARIANCE = 2  # of a band that is lost in its noise
 _MIN_PIXELS = 8
+_SATURATION_BIAS = 0.7  # in log radiance, were all of a group's pixels saturated
+_BIAS_LEFT = 0.1  # the share of the bias from clipping at zero that its correction misses
 _SAME_BAND_NM = 2.5
 _MAX_GAP_NM = 25  # blood's absorption bands are too narrow to interpolate across more
 
@@ -51,58 +55,73 @@ class Spectra:
     values: np.ndarray
     variances: np.ndarray
 
+    @classmethod
+    def unseen(cls, n_bands: int) -> "Spectra":
+        return cls(*np.full((2, 1, n_bands), np.nan))
+
     @property
     def seen(self) -> np.ndarray:
         return ~np.isnan(self.values[:, 0])
 
-    def pooled(self, groups: list[np.ndarray]) -> "Spectra":
-        """The mean over each group of rows, in which a less noisy row counts for more."""
-        values, variances = np.full((2, len(groups), self.values.shape[1]), np.nan)
-        precisions = 1 / (np.median(self.variances, axis=1) + 1e-5)
-        for index, rows in enumerate(groups):
-            if len(rows):
-                weights = precisions[rows] / precisions[rows].sum()
-                values[index] = weights @ self.values[rows]
-                variances[index] = weights**2 @ self.variances[rows]
-        return Spectra(values, variances)
+
+class PixelGroups:
+    """Groups of a chip's pixels, given by their flat indices, and the log of their mean spectra."""
+
+    def __init__(self, chip: Chip, groups: Sequence[np.ndarray], bad_bands: Sequence[int] = ()) -> None:
+        self.chip, self.bad_bands = chip, list(bad_bands)
+        self._sizes = np.array([len(pixels) for pixels in groups])
+        pixels = chip.bands.reshape(len(chip.bands), -1).take(np.concatenate(groups), axis=1)
+        is_saturated = pixels > (1 - 1e-5) * pixels.max(axis=1, keepdims=True, initial=0)
+        self._sums, self._n_saturated = np.zeros((2, len(groups), len(pixels)))
+        starts, is_seen = np.cumsum(self._sizes) - self._sizes, self._sizes > 0
+        self._sums[is_seen] = np.add.reduceat(pixels, starts[is_seen], axis=1, dtype=float).T
+        self._n_saturated[is_seen] = np.add.reduceat(is_saturated, starts[is_seen], axis=1, dtype=int).T
+
+    @cached_property
+    def spectra(self) -> Spectra:
+        return self.pooled(np.eye(len(self._sizes), dtype=bool))
+
+    def pooled(self, members: np.ndarray) -> Spectra:
+        """One spectrum for each row of `members`, which marks the groups that it takes in."""
+        sizes = (members @ self._sizes)[:, None].astype(float)
+        sizes[sizes == 0] = np.nan
+        # A mean that is lost in its noise may be negative, and would have no logarithm.
+        floor = np.maximum(self.chip.noise / np.sqrt(sizes), max(1e-4 * float(self.chip.image.max()), 1e-30))
+        means = np.maximum(members @ self._sums / sizes, floor)
+        saturated = (
+            np.maximum(members @ self._n_saturated - 1, 0) / sizes
+        )  # one pixel is always the brightest
+        variances = log_variances(self.chip, means, sizes) + (_SATURATION_BIAS * saturated) ** 2
+        variances[:, self.bad_bands] = DEAD_VARIANCE
+        return Spectra(np.log(means), variances)
 
 
-def region_spectra(chip: Chip, labels: np.ndarray, bad_bands: tuple[int, ...] = ()) -> Spectra:
-    """Each region's spectrum, over its pixels of middling brightness: not hair, shadow or glint."""
+def region_groups(chip: Chip, labels: np.ndarray, bad_bands: Sequence[int] = ()) -> PixelGroups:
+    """Each region's pixels of middling brightness, which leaves out hair, shadow and glints."""
     image, groups = chip.image.ravel(), []
     for pixels in regions.region_pixels(labels, chip.valid):
         middling = pixels[np.argsort(image[pixels])][len(pixels) * 3 // 10 : len(pixels) * 8 // 10]
         groups.append(middling if len(pixels) >= _MIN_PIXELS else pixels[:0])
-    return mean_spectra(chip, groups, bad_bands)
-
-
-def mean_spectra(chip: Chip, groups: Sequence[np.ndarray], bad_bands: Sequence[int] = ()) -> Spectra:
-    """The log of the mean spectrum of each group of flat pixel indices."""
-    bands = chip.bands.reshape(len(chip.bands), -1)
-    floor = max(1e-4 * float(chip.image.max()), 1e-30)
-    sizes = np.array([len(pixels) for pixels in groups])
-    sums, starts = np.full((len(groups), len(bands)), np.nan), np.cumsum(sizes) - sizes
-    pixels = bands.take(np.concatenate(groups), axis=1)
-    sums[sizes > 0] = np.add.reduceat(pixels, starts[sizes > 0], axis=1, dtype=float).T
-    means = np.maximum(sums / sizes[:, None], floor)
-    variances = log_variances(chip, means, sizes[:, None])
-    variances[:, list(bad_bands)] = DEAD_VARIANCE
-    return Spectra(np.log(means), variances)
+    return PixelGroups(chip, groups, bad_bands)
 
 
 def log_variances(chip: Chip, means: np.ndarray, n_pixels: np.ndarray | float) -> np.ndarray:
     """The variances of the logarithms of these spectra, each a mean over `n_pixels`."""
-    noisiness = np.minimum(chip.noise / means, 3)
-    # The line is the share of pixels that normal noise of this size clips at zero.
-    clipped = np.maximum(chip.clipped, 0.55 * (noisiness - 0.5)) if chip.is_smoothed else chip.clipped
-    # Clipping, in the dark or in the glare, biases a band, and no number of pixels cures that.
-    bias = noisiness**4 / 14 + 0.7 * clipped
-    return noisiness**2 / n_pixels + bias**2
+    noisiness = chip.noise / means
+    # No number of pixels cures what is left of the bias from clipping. Smoothing hides the zeros, so all of it is left
+    # then. On simulated cubes, that is about the fourth power of the noisiness of the clipped values.
+    bias = noisiness**4 if chip.is_smoothed else _BIAS_LEFT * clipping_bias(noisiness)
+    return np.minimum(noisiness**2 / n_pixels + bias**2, _MAX_NOISE_VARIANCE)
 
 
-def zone_spectra(spectra: Spectra, visible: np.ndarray) -> Spectra:
-    """From the regions' spectra, those of the three zones and then of all three together, where visible."""
-    return spectra.pooled([np.flatnonzero(zone & visible) for zone in (*ZONES, np.any(ZONES, axis=0))])
+def is_dead(variances: np.ndarray) -> np.ndarray:
+    """Which bands are bad, and not merely noisy. The variances may be those of a difference between two spectra."""
+    return variances > 3 * _MAX_NOISE_VARIANCE
+
+
+def zone_spectra(groups: PixelGroups, visible: np.ndarray) -> Spectra:
+    """From the regions' pixels, the spectra of the three zones and then of all three together, where visible."""
+    return groups.pooled(np.array([*ZONES, np.any(ZONES, axis=0)]) & visible)
 
 
 @lru_cache(maxsize=64)

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from hsface.skin.bands import noise_covariance, usable_bands
-from hsface.skin.contrasts import shading_ratio, surroundings_ratio, with_shading
+from hsface.skin.contrasts import shading_ratio, with_shading, with_surroundings
 from hsface.skin.mixture import Likelihoods
 from hsface.skin.reference import Reference
 from hsface.skin.room import unknown_lamps
@@ -22,8 +22,9 @@ _MAX_WITNESSES = 10
 _SHARE_NOT_SKIN = 0.1  # of enrolled captures, before any is looked at
 _BEYOND_DOUBT = 1.5  # a log likelihood ratio
 _BATCH = 500
-# Without a reference, a capture is refused as a print only if its spectrum and its shading both fall below this.
-_AGAINST_ALONE = -3.0
+# The lowest log likelihood ratios at which a capture without a reference is let in. A screen must be ruled out, since
+# as the reference it would let in every screen. Prints would still show their ink in their shading.
+_AGAINST_ANY, _AGAINST_SCREEN = -1.0, 1.5
 
 
 def vetted_reference(
@@ -62,17 +63,12 @@ def judge_without_reference(sample: SkinSample) -> SkinVerdict:
     reference = Reference({0: [sample]})
     if not reference.can_check(sample):
         return NO_REFERENCE
-    spectrum, shading = _under_unknown_lamp(reference, sample), shading_ratio(sample, reference)
     # A screen's spectrum is much like skin's under tubes or LEDs, so the contrasts within the capture count too.
-    # They show where the primaries end, which takes wavelengths.
-    within = -_AGAINST_ALONE
-    if sample.wavelengths:
-        within = surroundings_ratio(sample, reference) + shading_ratio(sample, reference, against="screen")
-    against_any = max(float(spectrum.log_ratio), shading) - _AGAINST_ALONE
-    against_screen = float(spectrum.against("screen")) + within
-    score = min(against_any, against_screen)
-    looks_like = "screen" if against_screen < against_any else with_shading(spectrum, shading).likeliest_other
-    finding = SkinFinding("face", looks_like)
+    found = with_shading(_under_unknown_lamp(reference, sample), shading_ratio(sample, reference))
+    found = with_surroundings(found, sample, reference, ("screen", "grey print"))
+    against_any, against_screen = found.log_ratio - _AGAINST_ANY, found.against("screen") - _AGAINST_SCREEN
+    score = float(min(against_any, against_screen))
+    finding = SkinFinding("face", "screen" if against_screen < against_any else found.likeliest_other)
     return SkinVerdict("failed", round(score, 3), str(finding), finding) if score < 0 else NO_REFERENCE
 
 

@@ -22,7 +22,7 @@ from hsface.matching.comparison import Template
 from hsface.methods.base import Method
 from hsface.skin.check import SkinCheck
 from hsface.skin.sample import SkinSample, sample_skin
-from hsface.skin.spectra import MAX_BANDS, Wavelengths, region_spectra
+from hsface.skin.spectra import MAX_BANDS, Wavelengths, region_groups
 
 _FACE_AREA = np.s_[48:160, 32:128]  # of the chip: from the forehead to the chin
 _FINE_BLUR, _COARSE_BLUR = 0.7, 3.0  # in pixels of the halved chip
@@ -40,12 +40,12 @@ class BandFeatures(Method):
 
     def extract_face(self, acquired: AcquiredFace) -> Template:
         cube, aligned = acquired.cube, acquired.aligned
-        chip, labels, spectra = aligned.chip, aligned.labels, aligned.spectra
+        chip, labels, groups = aligned.chip, aligned.labels, aligned.groups
         if cube.n_bands > MAX_BANDS:  # the aligned face has averaged its neighbouring bands
             chip = cut_chip(cube.stack, acquired.face.landmarks)
             labels = regions.label_image(chip.landmarks, chip.valid.shape)
-            spectra = region_spectra(chip, labels, cube.bad_bands)
-        if (skin := sample_skin(chip, labels, spectra, aligned.visible, None)) is None:
+            groups = region_groups(chip, labels, cube.bad_bands)
+        if (skin := sample_skin(groups, labels, aligned.visible, None)) is None:
             raise NoFaceError("no bare skin shows")
         brightness = _blurred(chip.image, _COARSE_BLUR)
         brightness += 0.1 * brightness.mean()

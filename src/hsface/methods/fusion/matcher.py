@@ -22,6 +22,8 @@ from hsface.matching.impostors import Impostors
 from hsface.methods.fusion.spectra import SpectraCue
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+# The spectra are compared for so many of the most alike captures. They add too little to lift another to the top.
+_SHORTLIST = 2000
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,10 @@ class FusionMatcher:
             cues = self.weights.fuse(z, cues["texture"], OCCLUSIONS[place]) if cues else {"network": z}
         n_bands = np.zeros(len(self.people.labels), int)
         if self.spectra:
-            log_ratios, n_bands = self.spectra.log_ratios(probe)
+            among = None
+            if cues and len(n_bands) > _SHORTLIST:
+                among = np.argpartition(-np.sum(list(cues.values()), axis=0), _SHORTLIST)[:_SHORTLIST]
+            log_ratios, n_bands = self.spectra.log_ratios(probe, among)
             if n_bands.any():
                 cues["spectra"] = (self._spectra_weight(OCCLUSIONS[place]) if cues else 1) * log_ratios
         if not cues:

@@ -60,7 +60,7 @@ class Fusion(Method):
             face = align(acquired.cube, acquired.face, register=self.register, find_occlusions=self.cover)
         template = {
             **texture.texture_template(face),
-            **spectra_arrays(face.zones, face.wavelengths),
+            **spectra_arrays(face.zones, acquired.skin.scene if acquired.skin else None, face.wavelengths),
             "regions": face.visible,
             "visible": np.array(face.visible_share, np.float32),
         }
