@@ -28,6 +28,7 @@ ROOMS = {
     "sodium light": lambda nm, rng: 1 + rng.uniform(0, 0.5) * peak(nm, 589, 12),
     "another lamp": lambda nm, _: (1 - 0.6 * peak(nm, 490, 25)) * (nm / 550) ** -2,
 }
+ON_THE_FACE_ALONE = ("sodium light",)
 
 
 def count(method, parts, part, room):
@@ -37,7 +38,8 @@ def count(method, parts, part, room):
         counts["probes"] += 1
         if template := probe.template:
             light = np.log(ROOMS[room](template["wavelengths"], rng), dtype=np.float32)
-            scores = recogniser.matcher(template | {"spectra": template["spectra"] + light}).scores
+            lit = ("spectra",) if room in ON_THE_FACE_ALONE else ("spectra", "scene")
+            scores = recogniser.matcher(template | {key: template[key] + light for key in lit}).scores
             rule, own = recogniser.rule(0.01, probe.occlusion, None), recogniser.names.index(person)
             others = np.delete(scores, own)
             counts["right"] += rule.unmet(scores, own) is None

@@ -35,9 +35,8 @@ _FOR_A_MATCH_ON_WEAK_BANDS = FOR_A_MATCH._replace(face_shading=0.9, eyes_shading
 LENIENT = Thresholds(face=-3.0, area=-5.0)
 
 WEAK_BANDS = Problem(
-    "these bands are too few, or too close, to both keep out prints and let in every live face. The skin check "
-    "keeps prints out, so expect it to refuse one live face in twenty or more, and dark skin far more often: "
-    "measure it on your own captures",
+    "these bands are too few, or too close, to tell every ink from skin. Some printers' prints may pass the skin "
+    "check, and it may refuse one live face in ten: calibrate it on your own live faces and prints",
     "weak_bands",
 )
 

@@ -80,6 +80,9 @@ def unknown_lamps(wavelengths: tuple[float, ...]) -> Mixture:
     nm, each_band = np.array(wavelengths), np.eye(len(wavelengths))
     smooth = 0.7**2 * smooth_covariance(nm, 150) + 0.1**2 * smooth_covariance(nm, 50) + 0.025**2 * each_band
     smooth += _stray_light(wavelengths, tube) + _stray_light(wavelengths, _led)
+    # A flash's window, a lens and an LED all cut off the violet, somewhere near the shortest bands.
+    cuts = np.exp(-np.maximum(nm - 400, 0) / np.array([[10], [25]]))
+    smooth += 0.5**2 * cuts.T @ cuts
     rippled = smooth + 0.3**2 * smooth_covariance(nm, 20) + 0.05**2 * each_band
     lamps = [(0.3, 0 * nm, smooth), (0.2, 0 * nm, rippled), (0.1, 0 * nm, rippled + 0.5**2 * each_band)]
     other_lines = 0.1**2 * (each_band + smooth_covariance(nm, 10))  # than those of the lamps that we draw

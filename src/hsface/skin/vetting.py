@@ -25,6 +25,7 @@ _BATCH = 500
 # The lowest log likelihood ratios at which a capture without a reference is let in. A screen must be ruled out, since
 # as the reference it would let in every screen. Prints would still show their ink in their shading.
 _AGAINST_ANY, _AGAINST_SCREEN = -1.0, 1.5
+_WITHOUT_WAVELENGTHS = -3.0  # lower, since the wavelengths are then guessed under an unknown lamp
 
 
 def vetted_reference(
@@ -63,10 +64,16 @@ def judge_without_reference(sample: SkinSample) -> SkinVerdict:
     reference = Reference({0: [sample]})
     if not reference.can_check(sample):
         return NO_REFERENCE
-    # A screen's spectrum is much like skin's under tubes or LEDs, so the contrasts within the capture count too.
     found = with_shading(_under_unknown_lamp(reference, sample), shading_ratio(sample, reference))
-    found = with_surroundings(found, sample, reference, ("screen", "grey print"))
-    against_any, against_screen = found.log_ratio - _AGAINST_ANY, found.against("screen") - _AGAINST_SCREEN
+    if sample.wavelengths:
+        # A screen's spectrum is much like skin's under tubes or LEDs, but its surroundings show where its primaries end.
+        found = with_surroundings(found, sample, reference, ("screen", "grey print"))
+        against_any, against_screen = (
+            found.log_ratio - _AGAINST_ANY,
+            found.against("screen") - _AGAINST_SCREEN,
+        )
+    else:
+        against_any = against_screen = found.log_ratio - _WITHOUT_WAVELENGTHS
     score = float(min(against_any, against_screen))
     finding = SkinFinding("face", "screen" if against_screen < against_any else found.likeliest_other)
     return SkinVerdict("failed", round(score, 3), str(finding), finding) if score < 0 else NO_REFERENCE
