@@ -97,5 +97,5 @@ def test_another_lamp_is_not_taken_for_another_person(foreheads):
 def test_it_can_neither_veto_a_face_nor_outweigh_it(foreheads, rng):
     skins = foreheads[::200]
     ratios = log_ratios(skins, [*skins, *(skins * rng.lognormal(0, 0.5, skins.shape)), *(skins * NM**4)])
-    assert -2.4 < ratios.min() < -2
+    assert -1.5 < ratios.min() < -1
     assert 1 < ratios.max() < 3.6

@@ -55,7 +55,7 @@ def _captures_of(result: Result, attempt: Attempt) -> list[tuple[str, int, str]]
         return f"score {attempt.scores[result.people.index(person)]:.3g}"
 
     first = answer.candidates[0].name if answer.candidates else result.people[attempt.scores.argmax()]
-    role = "Picture" if attempt.attack else "Stranger" if attempt.truth is None else "Probe"
+    role = "Attack" if attempt.attack else "Stranger" if attempt.truth is None else "Probe"
     needed = "" if answer.needed is None else f", {answer.needed:.3g} needed"
     shown = [
         (role, attempt.capture, answer.status + needed),

@@ -9,6 +9,7 @@ import numpy as np
 from hsface.errors import Problem
 from hsface.skin.bands import MIN_BANDS, noise_covariance, usable_bands
 from hsface.skin.contrasts import is_shading_known, shading_ratio, with_shading, with_surroundings, worst_area
+from hsface.skin.materials import materials_at
 from hsface.skin.reference import Reference, mean_skin
 from hsface.skin.room import changed_light
 from hsface.skin.sample import SkinSample
@@ -28,15 +29,17 @@ class Thresholds(NamedTuple):
 
 
 # Chosen on simulated cubes of seeds from 1, with the printer left out of the model.
-FOR_A_MATCH = Thresholds(face=1.8, area=0.5)
-# Weak bands may miss an ink's absorption, so the shading must then favour skin by itself.
-_FOR_A_MATCH_ON_WEAK_BANDS = FOR_A_MATCH._replace(face_shading=0.9, eyes_shading=0.7)
+FOR_A_MATCH = Thresholds(face=1.8, area=-0.5)
+# On weak bands the face's shading must give half the evidence that a plain shadow would, within these limits. The
+# eyes have fewer pixels, and need a share of that.
+_SHADING_LIMITS, _SHARE_FOR_THE_EYES = (0.7, 1.4), 0.75
+_AREA_ON_WEAK_BANDS = 0.5
 # A face that would not match opens no door, and someone watches an enrolment.
 LENIENT = Thresholds(face=-3.0, area=-5.0)
 
 WEAK_BANDS = Problem(
     "these bands are too few, or too close, to tell every ink from skin. Some printers' prints may pass the skin "
-    "check, and it may refuse one live face in ten: calibrate it on your own live faces and prints",
+    "check, and it may refuse up to one live face in five: calibrate it on your own live faces and prints",
     "weak_bands",
 )
 
@@ -88,8 +91,18 @@ def has_weak_bands(sample: SkinSample) -> bool:
     return reference.can_check(sample) and are_weak(reference.materials(sample.camera).wavelengths)
 
 
+@lru_cache(maxsize=256)
 def for_a_match(wavelengths: tuple[float, ...]) -> Thresholds:
-    return _FOR_A_MATCH_ON_WEAK_BANDS if are_weak(wavelengths) else FOR_A_MATCH
+    """The thresholds for these bands. Weak bands may miss an ink's absorption, so the shading must then favour skin."""
+    if not are_weak(wavelengths):
+        return FOR_A_MATCH
+    (of_a_plain_shadow,) = (
+        materials_at(wavelengths).shading_at(1).likelihoods(np.zeros((1, len(wavelengths)))).log_ratio
+    )
+    needed = float(np.clip(of_a_plain_shadow / 2, *_SHADING_LIMITS))
+    return FOR_A_MATCH._replace(
+        area=_AREA_ON_WEAK_BANDS, face_shading=needed, eyes_shading=_SHARE_FOR_THE_EYES * needed
+    )
 
 
 @lru_cache(maxsize=256)

@@ -12,8 +12,8 @@ from hsface.skin.spectra import DEAD_VARIANCE, MAX_BANDS, Spectra, as_wavelength
 
 _MIN_SHARED_BANDS = 4  # fewer say little more than a colour, which a camera's white balance changes
 # We have no real captures of people on several days. So we assume that a tan or another lamp makes one genuine pair in
-# ten look like strangers, and that some strangers, such as relatives, have the very same skin.
-_CHANGED, _SAME_SKIN = 0.1, 0.03
+# four look like strangers, and that some strangers, such as relatives, have the very same skin.
+_CHANGED, _SAME_SKIN = 0.25, 0.03
 _TYPICAL_CAPTURES = 1000
 _FLARE = 0.015  # the share of the skin's light that a lens spreads over what lies beside it
 
