@@ -47,8 +47,11 @@ def test_dim_skin_has_the_spectrum_that_it_has_in_good_light(cube, rng):
     assert (np.abs(errors) < 3 * np.sqrt(dim.variances) + 0.01).all()
 
 
-def test_a_saturated_band_is_known_to_be_unsure(cube):
-    bright = cube("s6", 4)
-    ceiling = np.exp(acquire(bright).skin.values[-1])
-    variances = acquire(Cube(np.minimum(bright.data, ceiling), bright.wavelengths)).skin.variances
-    assert np.sqrt(variances[-1]) > 0.05 > 0.01 > np.sqrt(variances[12])
+def test_a_band_at_either_end_of_its_range_is_known_to_be_unsure(cube):
+    own = cube("s6", 4)
+    data = np.minimum(own.data, np.exp(acquire(own).skin.values[-1]))
+    data[..., 5] = np.maximum(
+        data[..., 5] - np.percentile(data[..., 5], 95), 0
+    )  # too much dark was subtracted
+    errors = np.sqrt(acquire(Cube(data, own.wavelengths)).skin.variances)
+    assert min(errors[[5, -1]]) > 0.05 > 0.01 > errors[12]

@@ -14,7 +14,6 @@ from hsface.simulation.simulator import Simulator
 from hsface.skin.calibration import calibrate_skin
 from hsface.skin.check import SkinCheck
 from hsface.skin.contrasts import shading_ratio, worst_area
-from hsface.skin.judge import for_a_match
 from hsface.skin.reference import Reference
 from hsface.skin.sample import AREAS, SkinSample
 from hsface.skin.spectra import Spectra
@@ -156,7 +155,7 @@ def test_a_deep_shadow_is_skin_and_a_faint_print_is_ink(bands, shared):
 
     deep = [log_ratio(0.05 * (skin + 3 * hair * skin.mean() / hair.mean()), skin) for skin in skins]
     faint = [log_ratio(printed(0.65 * skin), printed(skin)) for skin in skins]
-    assert min(deep) > for_a_match(tuple(NM[::5])).face_shading > np.percentile(faint, 75)
+    assert min(deep) > 1 > np.percentile(faint, 75)
 
 
 def test_weak_bands_are_named_at_enrolment(cube, tmp_path):

@@ -28,7 +28,7 @@ ZONES = (
 DEAD_VARIANCE = 100  # of a bad band: so unsure that it counts for nothing
 _MAX_NOISE_VARIANCE = 2  # of a band that is lost in its noise
 _MIN_PIXELS = 8
-_SATURATION_BIAS = 0.7  # in log radiance, were all of a group's pixels saturated
+_STUCK_BIAS = 0.7  # in log radiance, for each share of pixels that is stuck at an end of the sensor's range
 _BIAS_LEFT = 0.1  # the share of the bias from clipping at zero that its correction misses
 _SAME_BAND_NM = 2.5
 _MAX_GAP_NM = 25  # blood's absorption bands are too narrow to interpolate across more
@@ -71,11 +71,17 @@ class PixelGroups:
         self.chip, self.bad_bands = chip, list(bad_bands)
         self._sizes = np.array([len(pixels) for pixels in groups])
         pixels = chip.bands.reshape(len(chip.bands), -1).take(np.concatenate(groups), axis=1)
-        is_saturated = pixels > (1 - 1e-5) * pixels.max(axis=1, keepdims=True, initial=0)
+        highest = pixels.max(axis=1, keepdims=True, initial=0)
+        is_saturated = pixels > (1 - 1e-5) * highest
         self._sums, self._n_saturated = np.zeros((2, len(groups), len(pixels)))
         starts, is_seen = np.cumsum(self._sizes) - self._sizes, self._sizes > 0
         self._sums[is_seen] = np.add.reduceat(pixels, starts[is_seen], axis=1, dtype=float).T
         self._n_saturated[is_seen] = np.add.reduceat(is_saturated, starts[is_seen], axis=1, dtype=int).T
+        # Where much of a band lies at its floor, its zero is wrong, and so are its other pixels.
+        n_at_floor = np.sum(
+            pixels <= pixels.min(axis=1, keepdims=True, initial=np.inf) + 1e-5 * highest, axis=1
+        )
+        self._floor_odds = np.maximum(n_at_floor - 1, 0) / (pixels.shape[1] - n_at_floor + 1)
 
     @cached_property
     def spectra(self) -> Spectra:
@@ -91,7 +97,8 @@ class PixelGroups:
         saturated = (
             np.maximum(members @ self._n_saturated - 1, 0) / sizes
         )  # one pixel is always the brightest
-        variances = log_variances(self.chip, means, sizes) + (_SATURATION_BIAS * saturated) ** 2
+        bias = _STUCK_BIAS * (saturated + self._floor_odds)
+        variances = np.minimum(log_variances(self.chip, means, sizes) + bias**2, _MAX_NOISE_VARIANCE)
         variances[:, self.bad_bands] = DEAD_VARIANCE
         return Spectra(np.log(means), variances)
 

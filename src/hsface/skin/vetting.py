@@ -66,7 +66,7 @@ def judge_without_reference(sample: SkinSample) -> SkinVerdict:
         return NO_REFERENCE
     found = with_shading(_under_unknown_lamp(reference, sample), shading_ratio(sample, reference))
     if sample.wavelengths:
-        # A screen's spectrum is much like skin's under tubes or LEDs, but its surroundings show where its primaries end.
+        # Under tubes or LEDs, skin's spectrum is much like a screen's. The surroundings show where primaries end.
         found = with_surroundings(found, sample, reference, ("screen", "grey print"))
         against_any, against_screen = (
             found.log_ratio - _AGAINST_ANY,
