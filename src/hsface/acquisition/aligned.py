@@ -16,17 +16,10 @@ from hsface.face.occlusion import OCCLUSIONS, Logits, Occlusion, classify
 from hsface.imaging import geometry
 from hsface.imaging.clipping import unclipped
 from hsface.imaging.colour import linear_bands
+from hsface.skin.measuring import PixelGroups, region_groups, zone_spectra
 from hsface.skin.occlusion import hidden_by, occluded_in_cube
 from hsface.skin.pixels import bare_skin
-from hsface.skin.spectra import (
-    MAX_BANDS,
-    PixelGroups,
-    Spectra,
-    Wavelengths,
-    as_wavelengths,
-    region_groups,
-    zone_spectra,
-)
+from hsface.skin.spectra import MAX_BANDS, Spectra, Wavelengths, as_wavelengths
 
 _EYELIDS = regions.named("eyelid")
 _BLUR_SCALES = (1.0, 2.5)

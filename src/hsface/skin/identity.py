@@ -30,10 +30,9 @@ def same_skin_ratios(
     """
     room_weights, rooms = any_rooms(materials.wavelengths)
     backdrop_weights, of_backdrop = backdrops(materials.wavelengths)
-    # The axes are: one person or two, the backdrop, and the room.
-    of_people = np.array([materials.day_to_day, materials.day_to_day + 2 * materials.within_type])[
-        :, None, None
-    ]
+    one_or_two = np.array([materials.day_to_day, materials.day_to_day + 2 * materials.within_type])
+    # From here on, the axes before the bands are: one person or two, the backdrop, and the room.
+    of_people = one_or_two[:, None, None]
     of_skin = 2 * rooms + of_people + noise_covariance(skin.variances) + error
     of_scene = 2 * rooms + flare**2 * of_people + of_backdrop[:, None] + noise_covariance(scene.variances)
     shared = 2 * rooms + flare * of_people
@@ -43,10 +42,8 @@ def same_skin_ratios(
     ratios = []
     for start in range(0, len(skin.values), _BATCH):
         skins, scenes = (own.values[start : start + _BATCH].T for own in (skin, scene))
-        terms = log_density(scenes, of_scene) + log_density(
-            skins - regression.astype(scenes.dtype) @ scenes, given_scene
-        )
-        terms += log_weights
+        unexplained = skins - regression.astype(scenes.dtype) @ scenes
+        terms = log_weights + log_density(scenes, of_scene) + log_density(unexplained, given_scene)
         one, two = np.exp(terms - terms.max(axis=(0, 1, 2))).sum(axis=(1, 2))
         ratios.append(np.log(one / two))
     return np.concatenate(ratios)

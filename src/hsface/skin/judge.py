@@ -96,10 +96,8 @@ def for_a_match(wavelengths: tuple[float, ...]) -> Thresholds:
     """The thresholds for these bands. Weak bands may miss an ink's absorption, so the shading must then favour skin."""
     if not are_weak(wavelengths):
         return FOR_A_MATCH
-    (of_a_plain_shadow,) = (
-        materials_at(wavelengths).shading_at(1).likelihoods(np.zeros((1, len(wavelengths)))).log_ratio
-    )
-    needed = float(np.clip(of_a_plain_shadow / 2, *_SHADING_LIMITS))
+    plain_shadow = materials_at(wavelengths).shading_at(1).likelihoods(np.zeros((1, len(wavelengths))))
+    needed = float(np.clip(plain_shadow.log_ratio[0] / 2, *_SHADING_LIMITS))
     return FOR_A_MATCH._replace(
         area=_AREA_ON_WEAK_BANDS, face_shading=needed, eyes_shading=_SHARE_FOR_THE_EYES * needed
     )

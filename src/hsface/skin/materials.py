@@ -119,11 +119,12 @@ class Materials:
 def materials_at(wavelengths: tuple[float, ...]) -> Materials:
     """A band beyond the fitted range takes the values at the nearest end."""
     stored, resample = _stored(), interpolation_weights(GRID_NM, np.array(wavelengths))
+    each_band = np.eye(len(wavelengths))
 
     def mixture(prefix: str, factors: np.ndarray) -> Mixture:
-        each_band = stored[f"{prefix}_band_errors"][:, None, None] ** 2 * np.eye(len(wavelengths))
+        errors = stored[f"{prefix}_band_errors"][:, None, None] ** 2 * each_band
         means, weights = stored[f"{prefix}_means"] @ resample.T, stored[f"{prefix}_weights"]
-        return Mixture(stored[f"{prefix}_kinds"], np.log(weights), means, factors @ factors.mT + each_band)
+        return Mixture(stored[f"{prefix}_kinds"], np.log(weights), means, factors @ factors.mT + errors)
 
     loadings = resample @ stored["seen_loadings"]
     return Materials(
@@ -137,8 +138,7 @@ def materials_at(wavelengths: tuple[float, ...]) -> Materials:
         mixture("contrast", resample @ stored["contrast_factors"]),
         mixture("shading", resample @ stored["shading_factors"]),
         mixture("surroundings", resample @ stored["surroundings_factors"]),
-        resample @ stored["part_error"] @ resample.T
-        + stored["part_band_error"] ** 2 * np.eye(len(wavelengths)),
+        resample @ stored["part_error"] @ resample.T + stored["part_band_error"] ** 2 * each_band,
     )
 
 

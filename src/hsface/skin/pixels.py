@@ -6,7 +6,8 @@ import numpy as np
 from hsface.face.chip import Chip
 from hsface.skin.bands import MIN_BANDS, noise_covariance, usable_bands
 from hsface.skin.materials import materials_at
-from hsface.skin.spectra import Spectra, Wavelengths, log_variances
+from hsface.skin.measuring import log_variances
+from hsface.skin.spectra import Spectra, Wavelengths
 
 _BLOCK, _BLUR = 2, 0.6  # blocks of so many pixels are averaged, and then blurred by so many blocks
 _N_AVERAGED = 4 * np.pi * (_BLOCK * _BLUR) ** 2

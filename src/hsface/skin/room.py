@@ -127,13 +127,9 @@ def backdrops(wavelengths: tuple[float, ...]) -> Rooms:
     nm = np.array(wavelengths)
     colour = smooth_covariance(nm, 90) + 0.1**2 * smooth_covariance(nm, 20)
     changed = _OTHER_BACKDROP**2 * colour + np.tensordot(*uneven_light(wavelengths), 1)
-    dyed = (
-        changed + colour + _OTHER_DYES**2 * (smooth_covariance(nm, 35) + 0.2**2 * smooth_covariance(nm, 12))
-    )
-    covariances = np.array([_SAME_BACKDROP**2 * colour, changed, dyed]) + _BACKDROP_BAND_ERROR**2 * np.eye(
-        len(nm)
-    )
-    return Rooms(np.array([0.5, 0.3, 0.2]), covariances)
+    dyes = smooth_covariance(nm, 35) + 0.2**2 * smooth_covariance(nm, 12)
+    covariances = np.array([_SAME_BACKDROP**2 * colour, changed, changed + colour + _OTHER_DYES**2 * dyes])
+    return Rooms(np.array([0.5, 0.3, 0.2]), covariances + _BACKDROP_BAND_ERROR**2 * np.eye(len(nm)))
 
 
 @lru_cache(maxsize=256)

@@ -8,14 +8,8 @@ import numpy as np
 
 from hsface.face.chip import Chip
 from hsface.face.regions import named
-from hsface.skin.spectra import (
-    Camera,
-    PixelGroups,
-    Spectra,
-    Wavelengths,
-    as_wavelengths,
-    zone_spectra,
-)
+from hsface.skin.measuring import PixelGroups, zone_spectra
+from hsface.skin.spectra import Camera, Spectra, Wavelengths, as_wavelengths
 
 # Groups of regions that are large enough to measure. Brows and lips are in none, since they are not bare skin.
 AREAS = {

@@ -68,10 +68,8 @@ def judge_without_reference(sample: SkinSample) -> SkinVerdict:
     if sample.wavelengths:
         # Under tubes or LEDs, skin's spectrum is much like a screen's. The surroundings show where primaries end.
         found = with_surroundings(found, sample, reference, ("screen", "grey print"))
-        against_any, against_screen = (
-            found.log_ratio - _AGAINST_ANY,
-            found.against("screen") - _AGAINST_SCREEN,
-        )
+        against_any = found.log_ratio - _AGAINST_ANY
+        against_screen = found.against("screen") - _AGAINST_SCREEN
     else:
         against_any = against_screen = found.log_ratio - _WITHOUT_WAVELENGTHS
     score = float(min(against_any, against_screen))

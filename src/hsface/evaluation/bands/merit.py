@@ -21,8 +21,9 @@ from hsface.face.chip import EYE_DISTANCE, cut_chip
 from hsface.matching.comparison import Template
 from hsface.methods.base import Method
 from hsface.skin.check import SkinCheck
+from hsface.skin.measuring import region_groups
 from hsface.skin.sample import SkinSample, sample_skin
-from hsface.skin.spectra import MAX_BANDS, Wavelengths, region_groups
+from hsface.skin.spectra import MAX_BANDS, Wavelengths
 
 _FACE_AREA = np.s_[48:160, 32:128]  # of the chip: from the forehead to the chin
 _FINE_BLUR, _COARSE_BLUR = 0.7, 3.0  # in pixels of the halved chip
