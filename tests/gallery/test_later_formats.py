@@ -1,4 +1,4 @@
-"""These galleries were made from drawings by hsface 0.2.0 to 0.4.0, and are never made again."""
+"""These galleries were made from drawings by hsface 0.2.0 to 0.5.0, and are never made again."""
 
 import json
 import shutil
@@ -18,7 +18,7 @@ from hsface.simulation.drawing import sketches
 from hsface.skin.model import skin_reflectance
 from hsface.skin.sample import SkinSample
 
-FILES = sorted(Path(__file__).parent.glob("format[234]/*.sqlite"))
+FILES = sorted(Path(__file__).parent.glob("format[2345]/*.sqlite"))
 FORMAT_3 = Path(__file__).with_name("format3")
 DRAWINGS = (2, 10)
 

@@ -23,7 +23,7 @@ from hsface.methods.fusion.spectra import SpectraCue
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 # The spectra are compared for so many of the most alike captures. They add too little to lift another to the top.
-_SHORTLIST = 2000
+_SHORTLIST = 200
 
 
 @dataclass(frozen=True)
