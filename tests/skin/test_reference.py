@@ -1,5 +1,8 @@
 """Where the skin check's reference comes from, and what happens without one."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -98,3 +101,14 @@ def test_a_cameras_reference_needs_nobody_enrolled_and_holds_no_picture(people, 
     assert [check(one, "s6", would_match=True).status for one in probes] == ["passed", "failed", "failed"]
     with pytest.raises(HsfaceError, match="2 of the 3 live captures look like prints or screens"):
         CameraSkin.of([pictures[1], (skin("s5", 1, "screen"), "s5"), live[0]])
+
+
+def test_no_measured_display_is_taken_for_another_lamp(shared, tmp_path):
+    """An LCD that tubes light from behind comes nearest to that, and a capture under another lamp is enrolled."""
+    options = ("--seed", "2", "--people", "10", "--room", "--parts", "gallery,screen")
+    subprocess.run(
+        [sys.executable, shared.parent / "tools" / "make_cubes.py", "orl", tmp_path, *options], check=True
+    )
+    live, screens = (sorted(tmp_path.glob(f"{part}/*/*.hdr")) for part in ("gallery", "screen"))
+    check = SkinCheck([acquire(hsface.read(path)).skin for path in live], [path.parent.name for path in live])
+    assert [check(acquire(hsface.read(path)).skin).is_not_skin for path in screens] == [True] * 24

@@ -64,18 +64,26 @@ def with_shading(likelihoods: Likelihoods, log_ratio: np.ndarray | float) -> Lik
     return likelihoods._replace(log_terms=likelihoods.log_terms + factors)
 
 
+def surroundings_ratio(sample: SkinSample, reference: Reference, against: str) -> float:
+    """The log likelihood ratio of skin to a "screen" or a "grey print", from how a face differs from its surroundings.
+
+    Two parts of a screen differ only by the amounts of its three primaries, and those of a grey print only in level.
+    Zero if the surroundings are not known.
+    """
+    if sample.scene is None:
+        return 0.0
+    contrast, variances = sample.values - sample.scene.values, sample.variances + sample.scene.variances[0]
+    found = _likelihoods(sample, reference, attrgetter("surroundings"), contrast, variances)
+    return float(found.against(against)[0])
+
+
 def with_surroundings(
     likelihoods: Likelihoods, sample: SkinSample, reference: Reference, kinds: Sequence[str]
 ) -> Likelihoods:
-    """Add the evidence on these kinds of attack that lies in how the face differs from the hair and backdrop.
-
-    Two parts of a screen differ only by the amounts of its three primaries, and those of a grey print only in level.
-    """
-    if sample.scene is None:
-        return likelihoods
-    contrast, variances = sample.values - sample.scene.values, sample.variances + sample.scene.variances[0]
-    found = _likelihoods(sample, reference, attrgetter("surroundings"), contrast, variances)
-    factors = sum(-found.against(kind)[0] * (likelihoods.kinds == kind) for kind in kinds)
+    """Add the surroundings' evidence on these kinds of attack."""
+    factors = sum(
+        -surroundings_ratio(sample, reference, kind) * (likelihoods.kinds == kind) for kind in kinds
+    )
     return likelihoods._replace(log_terms=likelihoods.log_terms + factors)
 
 

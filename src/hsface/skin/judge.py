@@ -8,7 +8,14 @@ import numpy as np
 
 from hsface.errors import Problem
 from hsface.skin.bands import MIN_BANDS, noise_covariance, usable_bands
-from hsface.skin.contrasts import is_shading_known, shading_ratio, with_shading, with_surroundings, worst_area
+from hsface.skin.contrasts import (
+    is_shading_known,
+    shading_ratio,
+    surroundings_ratio,
+    with_shading,
+    with_surroundings,
+    worst_area,
+)
 from hsface.skin.materials import materials_at
 from hsface.skin.reference import Reference, mean_skin
 from hsface.skin.room import changed_light
@@ -79,7 +86,11 @@ def judge(
         finding = SkinFinding("shading", "print")
     else:
         cause = (_changed_light(reference, sample) if area_score >= 0 else None) or "face"
-        if cause == "lamp" and face.likeliest_other == "screen":
+        # A capture in another light is enrolled, so a screen must not pass for one.
+        if cause == "lamp" and (
+            face.likeliest_other == "screen"
+            or surroundings_ratio(sample, reference, "screen") < FOR_A_MATCH.face
+        ):
             cause = "screen_or_lamp"
         finding = SkinFinding(cause, None if cause in ("lamp", "camera") else face.likeliest_other)
     return SkinVerdict("failed", score, str(finding), finding)
