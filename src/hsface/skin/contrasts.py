@@ -1,6 +1,6 @@
 """Evidence from within one capture. The lamp and the gains cancel in a difference between two parts of a face."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from operator import attrgetter, methodcaller
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -16,6 +16,7 @@ from hsface.skin.sample import AREAS, SHADED, SkinSample
 
 _MAY_BE_HAIRY = ("forehead", "cheeks", "mouth", "chin")
 _AROUND_EYES = ("eyes", "right eye", "left eye")
+_SHOWN_BY_SURROUNDINGS = ("screen", "grey print")
 # A worn print must cover the eyes or the nose to pass for someone. So few are expected on another area alone.
 _ATTACKS_ON_EYES_OR_NOSE, _ATTACKS_ELSEWHERE = 0.8, 0.05
 # The model of shading was checked on one real face only, so it is trusted no further than these error rates.
@@ -64,26 +65,22 @@ def with_shading(likelihoods: Likelihoods, log_ratio: np.ndarray | float) -> Lik
     return likelihoods._replace(log_terms=likelihoods.log_terms + factors)
 
 
-def surroundings_ratio(sample: SkinSample, reference: Reference, against: str) -> float:
-    """The log likelihood ratio of skin to a "screen" or a "grey print", from how a face differs from its surroundings.
+def surroundings_ratios(sample: SkinSample, reference: Reference) -> dict[str, float]:
+    """The log likelihood ratios of skin to a screen and to a grey print, from how a face differs from its surroundings.
 
     Two parts of a screen differ only by the amounts of its three primaries, and those of a grey print only in level.
     Zero if the surroundings are not known.
     """
     if sample.scene is None:
-        return 0.0
+        return dict.fromkeys(_SHOWN_BY_SURROUNDINGS, 0.0)
     contrast, variances = sample.values - sample.scene.values, sample.variances + sample.scene.variances[0]
     found = _likelihoods(sample, reference, attrgetter("surroundings"), contrast, variances)
-    return float(found.against(against)[0])
+    return {kind: float(found.against(kind)[0]) for kind in _SHOWN_BY_SURROUNDINGS}
 
 
-def with_surroundings(
-    likelihoods: Likelihoods, sample: SkinSample, reference: Reference, kinds: Sequence[str]
-) -> Likelihoods:
+def with_surroundings(likelihoods: Likelihoods, log_ratios: dict[str, float]) -> Likelihoods:
     """Add the surroundings' evidence on these kinds of attack."""
-    factors = sum(
-        -surroundings_ratio(sample, reference, kind) * (likelihoods.kinds == kind) for kind in kinds
-    )
+    factors = sum(-ratio * (likelihoods.kinds == kind) for kind, ratio in log_ratios.items())
     return likelihoods._replace(log_terms=likelihoods.log_terms + factors)
 
 

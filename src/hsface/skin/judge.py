@@ -11,7 +11,7 @@ from hsface.skin.bands import MIN_BANDS, noise_covariance, usable_bands
 from hsface.skin.contrasts import (
     is_shading_known,
     shading_ratio,
-    surroundings_ratio,
+    surroundings_ratios,
     with_shading,
     with_surroundings,
     worst_area,
@@ -68,9 +68,9 @@ def judge(
         return SkinVerdict(
             reason=f"its skin cannot be checked, since it shares under {MIN_BANDS} bands with the gallery"
         )
-    shading = shading_ratio(sample, reference)
+    shading, surroundings = shading_ratio(sample, reference), surroundings_ratios(sample, reference)
     face = with_shading(reference.likelihoods(sample, person, own), shading)
-    face = with_surroundings(face, sample, reference, ("grey print",))
+    face = with_surroundings(face, {"grey print": surroundings["grey print"]})
     area = worst_area(sample, reference)
     face_score = float(face.log_ratio) - thresholds.face
     area_score = area.log_ratio - thresholds.area if area else np.inf
@@ -85,11 +85,10 @@ def judge(
     elif face_score >= 0:
         finding = SkinFinding("shading", "print")
     else:
-        cause = (_changed_light(reference, sample) if area_score >= 0 else None) or "face"
+        cause = (_changed_light(reference, sample, shading) if area_score >= 0 else None) or "face"
         # A capture in another light is enrolled, so a screen must not pass for one.
         if cause == "lamp" and (
-            face.likeliest_other == "screen"
-            or surroundings_ratio(sample, reference, "screen") < FOR_A_MATCH.face
+            face.likeliest_other == "screen" or surroundings["screen"] < FOR_A_MATCH.face
         ):
             cause = "screen_or_lamp"
         finding = SkinFinding(cause, None if cause in ("lamp", "camera") else face.likeliest_other)
@@ -122,9 +121,8 @@ def are_weak(wavelengths: tuple[float, ...]) -> bool:
     return bool(ratio < _MIN_TYPICAL_RATIO or (len(wavelengths) < _FEW_BANDS and not sees_water))
 
 
-def _changed_light(reference: Reference, sample: SkinSample) -> SkinCause | None:
+def _changed_light(reference: Reference, sample: SkinSample, shading: float) -> SkinCause | None:
     """The light is blamed if the surroundings changed as the face did, and the face is skin against them."""
-    shading = shading_ratio(sample, reference)
     if reference.scene is None or sample.scene is None or shading < 0:
         return None
     wavelengths, from_probe, from_known = usable_bands(sample.camera, reference.camera)

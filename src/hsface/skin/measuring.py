@@ -51,9 +51,8 @@ class PixelGroups:
         # A mean that is lost in its noise may be negative, and would have no logarithm.
         floor = np.maximum(self.chip.noise / np.sqrt(sizes), max(1e-4 * float(self.chip.image.max()), 1e-30))
         means = np.maximum(members @ self._sums / sizes, floor)
-        saturated = (
-            np.maximum(members @ self._n_saturated - 1, 0) / sizes
-        )  # one pixel is always the brightest
+        # One pixel is always the brightest.
+        saturated = np.maximum(members @ self._n_saturated - 1, 0) / sizes
         bias = _STUCK_BIAS * (saturated + self._floor_odds)
         variances = np.minimum(log_variances(self.chip, means, sizes) + bias**2, MAX_NOISE_VARIANCE)
         variances[:, self.bad_bands] = DEAD_VARIANCE

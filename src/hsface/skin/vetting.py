@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from hsface.skin.bands import noise_covariance, usable_bands
-from hsface.skin.contrasts import shading_ratio, with_shading, with_surroundings
+from hsface.skin.contrasts import shading_ratio, surroundings_ratios, with_shading, with_surroundings
 from hsface.skin.mixture import Likelihoods
 from hsface.skin.reference import Reference
 from hsface.skin.room import unknown_lamps
@@ -67,7 +67,7 @@ def judge_without_reference(sample: SkinSample) -> SkinVerdict:
     found = with_shading(_under_unknown_lamp(reference, sample), shading_ratio(sample, reference))
     if sample.wavelengths:
         # Under tubes or LEDs, skin's spectrum is much like a screen's. The surroundings show where primaries end.
-        found = with_surroundings(found, sample, reference, ("screen", "grey print"))
+        found = with_surroundings(found, surroundings_ratios(sample, reference))
         against_any = found.log_ratio - _AGAINST_ANY
         against_screen = found.against("screen") - _AGAINST_SCREEN
     else:
